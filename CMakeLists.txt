@@ -56,4 +56,7 @@ set_target_properties(headway-worker PROPERTIES INSTALL_RPATH "${TORCH_ROOT}/lib
 install(TARGETS headway headway-worker)
 install(DIRECTORY python/headway DESTINATION "${Python3_SITELIB}" PATTERN __pycache__ EXCLUDE)
 
+add_executable(load-bench EXCLUDE_FROM_ALL bench/load_checkpoint.cpp)
+target_link_libraries(load-bench PRIVATE headway_tensor)
+
 add_subdirectory(tests EXCLUDE_FROM_ALL)

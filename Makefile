@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 export HEADWAY_TEST_DATA ?= $(abspath ../shared/data)
 
 BIN := .venv/bin
-CPP_FILES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
@@ -33,13 +33,14 @@ lint: build/build.ninja .venv/lint.stamp
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	@cmake --build build --target build.ninja >/dev/null
-	find src tests -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet --extra-arg=-fno-openmp
+	find src tests bench -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet --extra-arg=-fno-openmp
 
 format: .venv/lint.stamp
 	$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff format
 
-bench: build .venv/test.stamp
+bench: build .venv/test.stamp build/garden/installed.stamp
+	cmake --build build -j $(JOBS) --target load-bench
 	$(BIN)/python bench/maskrcnn_step.py
 
 pennfudan: build .venv/test.stamp

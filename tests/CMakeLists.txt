@@ -16,5 +16,11 @@ sources_in(tensor_tests . ${TENSOR_FOLDERS})
 add_executable(tensor-tests ${tensor_tests})
 target_link_libraries(tensor-tests PRIVATE test_support headway_tensor PkgConfig::HIGHWAY GTest::gmock_main)
 
+# The numbers are compiled in, so that the tests run from a bundle too.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS reference/optimizers.json)
+file(READ reference/optimizers.json optimizer_cases)
+file(CONFIGURE OUTPUT optimizer_cases.h @ONLY CONTENT [[constexpr const char* kOptimizerCases = R"(@optimizer_cases@)";]])
+target_include_directories(tensor-tests SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
 add_executable(conformance-probe conformance/probe.cpp)
 target_link_libraries(conformance-probe PRIVATE headway_tensor)

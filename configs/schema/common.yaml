@@ -2,6 +2,7 @@
 #   !ignored  only tunes TensorFlow: accepted, and listed once
 #   !fixed    only this value is built: any other is refused by name
 #   !unbuilt  a choice of `type` that is not built: it may be described, but not chosen
+#   !optional a group that is off (null) until it, or any key in it, is set
 runtime:
   device: auto  # Ours: auto, cpu or cuda.
   seed: 0  # Ours.
@@ -82,6 +83,7 @@ trainer:
   checkpoint_interval: 500
   checkpoint_seconds: 600  # Ours: the longest time between two checkpoints.
   max_to_keep: 5
+  gradient_accumulation_steps: 1  # Ours: each batch is computed in this many equal parts.
   validation_interval: 500
   validation_steps: -1
   validation_summary_subdir: validation
@@ -99,31 +101,70 @@ trainer:
   train_tf_function: !ignored true
   train_tf_while_loop: !ignored true
   optimizer_config:
-    ema: !fixed null
+    ema: !optional null
+    ema.average_decay: 0.99
+    ema.start_step: 0
+    ema.dynamic_decay: true
+    ema.trainable_weights_only: true
+    ema.name: !ignored ExponentialMovingAverage
+    ema.clipnorm: !fixed null
+    ema.clipvalue: !fixed null
+    ema.global_clipnorm: !fixed null
     optimizer:
       type: sgd
       sgd:
+        clipvalue: null
+        clipnorm: null
+        global_clipnorm: null
         name: !ignored SGD
         momentum: 0.9
         nesterov: false
-        global_clipnorm: null
-        clipnorm: !fixed null
-        clipvalue: !fixed null
         decay: !fixed 0.0
-      adam:
+      adam: &adam
+        clipvalue: null
+        clipnorm: null
+        global_clipnorm: null
         name: !ignored Adam
         beta_1: 0.9
         beta_2: 0.999
         epsilon: 1.0e-7
-        global_clipnorm: null
         amsgrad: !fixed false
-        clipnorm: !fixed null
-        clipvalue: !fixed null
+      adamw:
+        <<: *adam
+        name: !ignored AdamWeightDecay
+        weight_decay_rate: 0.0
+        include_in_weight_decay: null
+        exclude_from_weight_decay: null
+        gradient_clip_norm: 1.0
+      rmsprop:
+        clipvalue: null
+        clipnorm: null
+        global_clipnorm: null
+        name: !ignored RMSprop
+        rho: 0.9
+        momentum: 0.0
+        epsilon: 1.0e-7
+        centered: false
+      lars:
+        clipvalue: null
+        clipnorm: null
+        global_clipnorm: null
+        name: !ignored LARS
+        momentum: 0.9
+        nesterov: false
+        classic_momentum: true
+        eeta: 0.001
+        weight_decay_rate: 0.0
+        exclude_from_weight_decay: null
+        exclude_from_layer_adaptation: null
+      adafactor: !unbuilt null
+      adafactor_keras: !unbuilt null
       adagrad: !unbuilt null
-      adamw: !unbuilt null
+      adam_experimental: !unbuilt null
+      adamw_experimental: !unbuilt null
       lamb: !unbuilt null
-      lars: !unbuilt null
-      rmsprop: !unbuilt null
+      sgd_experimental: !unbuilt null
+      slide: !unbuilt null
     learning_rate:
       type: stepwise
       constant: {name: !ignored Constant, learning_rate: 0.1}
@@ -144,6 +185,10 @@ trainer:
         power: 1.0
         cycle: false
         offset: 0
+      power: !unbuilt null
+      power_linear: !unbuilt null
+      power_with_offset: !unbuilt null
+      step_cosine_with_offset: !unbuilt null
     warmup:
       type: linear
       linear: {name: !ignored linear, warmup_steps: 0, warmup_learning_rate: 0.0}

@@ -2,12 +2,14 @@
 task:
   annotation_file: null  # Null takes the ground truth from the validation records.
   per_category_metrics: false
+  freeze_backbone: false
+  frozen_variables: null  # Ours: regular expressions for the starts of the Keras names of weights that are not trained.
   allowed_mask_class_ids: !fixed null
-  freeze_backbone: !fixed false
   use_approx_instance_metrics: !fixed false
   use_coco_metrics: !fixed true
   use_wod_metrics: !fixed false
   model:
+    style: garden  # Ours: or older, for the initialisers, ResNet and box code of --model=mask_rcnn.
     num_classes: 91  # With the background, which is 0.
     include_mask: true
     input_size: [1024, 1024, 3]
@@ -18,7 +20,8 @@ task:
     norm_activation:
       norm_momentum: 0.997
       norm_epsilon: 0.0001
-      use_sync_bn: true  # On one device both values mean the same.
+      norm_trainable: true  # Ours: bn_trainable for the whole model.
+      use_sync_bn: true  # On one device it only makes the moving variance the biased one, as in Keras.
       activation: !fixed relu
     backbone:
       type: resnet
@@ -38,12 +41,13 @@ task:
       type: fpn
       fpn:
         num_filters: 256
+        use_batch_norm: true  # Ours, here and in the three heads.
         fusion_type: !fixed sum
         use_separable_conv: !fixed false
         use_keras_layer: !ignored false
       identity: !unbuilt null
       nasfpn: !unbuilt null
-    rpn_head: {num_convs: 1, num_filters: 256, use_separable_conv: !fixed false}
+    rpn_head: {num_convs: 1, num_filters: 256, use_batch_norm: true, use_separable_conv: !fixed false}
     roi_generator:
       pre_nms_top_k: 2000
       pre_nms_score_threshold: 0.0
@@ -70,6 +74,7 @@ task:
       num_filters: 256
       num_fcs: 1
       fc_dims: 1024
+      use_batch_norm: true
       cascade_class_ensemble: !fixed false
       class_agnostic_bbox_pred: !fixed false
       use_separable_conv: !fixed false
@@ -90,6 +95,7 @@ task:
       num_filters: 256
       upsample_factor: 2
       class_agnostic: false
+      use_batch_norm: true
       # Ours. Null is sqrt(2 / classes), as in Model Garden, which starts the masks far off when classes are few.
       logits_init_stddev: null
       use_separable_conv: !fixed false

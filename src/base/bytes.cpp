@@ -9,9 +9,9 @@
 
 namespace headway {
 
-std::uint32_t crc32c(std::string_view bytes) {
+std::uint32_t crc32c(std::string_view bytes, std::uint32_t before) {
   constexpr std::size_t kChunk = 1U << 30U;  // ISA-L takes an int length.
-  std::uint32_t state = ~0U;
+  std::uint32_t state = ~before;
   for (std::size_t at = 0; at < bytes.size(); at += kChunk) {
     const std::string_view chunk = bytes.substr(at, kChunk);
     auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(chunk.data()));

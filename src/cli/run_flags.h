@@ -1,25 +1,33 @@
 #pragma once
 
 #include <map>
-#include <string>
-#include <vector>
 
 #include "cli/command.h"
 #include "config/tree.h"
 
 namespace headway {
 
-// The flags that describe a run, which are those of Model Garden's train.py.
+// The flags that describe a run: those of Model Garden's train.py, or with --model those of its older trainer.
 class RunFlags {
  public:
+  struct Run {
+    ConfigTree tree;
+    std::string mode;        // By our name for it.
+    std::string checkpoint;  // The one to evaluate; empty for the newest in model_dir.
+  };
+
   void add_to(Command& command);
-  // The experiment, then each --config_file, --tpu, and --params_override. Lists what it ignores.
-  [[nodiscard]] ConfigTree resolve() const;
+  // The defaults, then each --config_file, --tpu, and --params_override. Lists what it ignores.
+  [[nodiscard]] Run resolve() const;
 
  private:
-  std::string experiment_, tpu_;
+  [[nodiscard]] std::vector<Assignment> assignments() const;
+  [[nodiscard]] Run resolve_experiment() const;
+  [[nodiscard]] Run resolve_older(std::vector<std::string>& ignored) const;
+
+  std::string experiment_, model_, mode_, tpu_;
   std::vector<std::string> config_files_, overrides_;
-  std::map<std::string, std::string> ignored_, refused_;
+  std::map<std::string, std::string> older_, ignored_, refused_;
   bool ignored_switch_ = false;
 };
 

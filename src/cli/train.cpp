@@ -9,16 +9,16 @@ namespace {
 
 struct TrainRequest {
   RunFlags run;
-  std::string model_dir, mode;
+  std::string model_dir;
 };
 
 ExitCode train(const TrainRequest& request, bool json) {
   if (request.model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
-  const ConfigTree tree = request.run.resolve();
-  const char* default_mode = tree.is_set_by_user("task.validation_data.input_path") ? "train_and_eval" : "train";
+  const auto [tree, mode, checkpoint] = request.run.resolve();
   const Job job{.command = "train",
                 .model_dir = expand_home(request.model_dir),
-                .mode = request.mode.empty() ? default_mode : request.mode,
+                .mode = mode,
+                .checkpoint = checkpoint,
                 .config = tree.serialize()};
   const Supervised ended = supervise(job, read_run_config(tree).health, json);
   if (json) print_result(ended.status.to_json());
@@ -33,9 +33,6 @@ void add_train(Command& root) {
   request->run.add_to(command);
   command.option("--model_dir", request->model_dir, "The folder for checkpoints, events and status",
                  Command::Need::kRequired);
-  command.option("--mode", request->mode,
-                 "train, eval, train_and_eval, train_and_post_eval or continuous_eval "
-                 "(default: train_and_eval if validation data is given, else train)");
   command.on_run(
       "headway train --experiment maskrcnn_small --model_dir run --params_override \\\n"
       "    'task.train_data.input_path=records/train-*,task.validation_data.input_path=records/val-*'",

@@ -11,6 +11,8 @@ namespace headway {
 // The text of the files under configs/schema and configs/experiments, by "folder/name". The build generates this.
 const std::map<std::string, std::string>& built_in_configs();
 
+std::vector<Assignment> built_in_settings(const std::string& name);
+
 std::vector<std::string> experiment_names();
 
 // Throws UserError for an unknown name.

@@ -11,7 +11,8 @@ struct Job {
   std::string model_dir;
 
   std::string mode;
-  std::string config;  // ConfigTree::serialize().
+  std::string checkpoint;  // To evaluate in place of model_dir's newest.
+  std::string config;      // ConfigTree::serialize().
 
   std::vector<std::string> inputs;
   std::string output;

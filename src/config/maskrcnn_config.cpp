@@ -35,7 +35,9 @@ AnchorConfig read_anchors(const Section& model) {
 }
 
 HeadConfig read_head(const Section& head) {
-  return {.convs = head.integer("num_convs", 0, kMaxLayers), .filters = head.integer("num_filters", 1, kMaxChannels)};
+  return {.convs = head.integer("num_convs", 0, kMaxLayers),
+          .filters = head.integer("num_filters", 1, kMaxChannels),
+          .has_norms = head.flag("use_batch_norm")};
 }
 
 AlignConfig read_align(const Section& aligner) {
@@ -100,6 +102,11 @@ ImageSize MaskRcnnConfig::padded_size() const {
   return {.height = round_up(input_size.height), .width = round_up(input_size.width)};
 }
 
+BoxWindow MaskRcnnConfig::box_window() const {
+  if (lineage == Lineage::kGarden) return {.limit = input_size};
+  return {.limit = {.height = input_size.height - 1, .width = input_size.width - 1}, .inclusive = true};
+}
+
 std::int64_t MaskRcnnConfig::roi_candidates() const {
   return train_proposals.results + (roi_sampler.add_ground_truth ? train_parser.max_instances : 0);
 }
@@ -110,45 +117,53 @@ MaskRcnnConfig read_maskrcnn_config(const ConfigTree& tree) {
   const Section norm = model / "norm_activation";
   const Section resnet = model / "backbone" / (model / "backbone").choice("type", {"resnet"});
   const Section fpn = model / "decoder" / (model / "decoder").choice("type", {"fpn"});
-  MaskRcnnConfig config{
-      .num_classes = model.integer("num_classes", 2, kMaxBoxes),
-      .include_mask = model.flag("include_mask"),
-      .input_size = read_input_size(model),
-      .anchors = read_anchors(model),
-      .norm = {.momentum = norm.number("norm_momentum", 0, 1), .epsilon = norm.number("norm_epsilon", 1e-12)},
-      .resnet = {.depth = std::stoi(resnet.choice("model_id", {"18", "34", "50", "101"})),
-                 .width = resnet.number("depth_multiplier", 1.0 / 64, 8),
-                 .scale_stem = resnet.flag("scale_stem"),
-                 .train_norms = resnet.flag("bn_trainable")},
-      .fpn_filters = fpn.integer("num_filters", 1, kMaxChannels),
-      .rpn_head = read_head(model / "rpn_head"),
-      .box_head = read_head(model / "detection_head"),
-      .mask_head = read_head(model / "mask_head"),
-      .box_head_layers = model.integer("detection_head.num_fcs", 0, kMaxLayers),
-      .box_head_units = model.integer("detection_head.fc_dims", 1, kMaxChannels),
-      .mask_upsample = model.integer("mask_head.upsample_factor", 1, 8),
-      .class_agnostic_masks = model.flag("mask_head.class_agnostic"),
-      .mask_logits_deviation = model.optional_number("mask_head.logits_init_stddev", 0),
-      .train_proposals = read_nms(model / "roi_generator", "", "num_proposals"),
-      .test_proposals = read_nms(model / "roi_generator", "test_", "num_proposals"),
-      .detections = read_nms(model / "detection_generator", "", "max_num_detections"),
-      .roi_sampler = read_roi_sampler(model / "roi_sampler"),
-      .box_align = read_align(model / "roi_aligner"),
-      .mask_align = read_align(model / "mask_roi_aligner"),
-      .losses = read_losses(task / "losses"),
-      .train_parser = read_parser(task / "train_data"),
-      .validation_parser = read_parser(task / "validation_data"),
-      .annotation_file = expand_home(task.text("annotation_file")),
-      .per_category_metrics = task.flag("per_category_metrics")};
+  const Lineage lineage = model.choice("style", {"garden", "older"}) == "older" ? Lineage::kOlder : Lineage::kGarden;
+  MaskRcnnConfig config{.lineage = lineage,
+                        .num_classes = model.integer("num_classes", 2, kMaxBoxes),
+                        .include_mask = model.flag("include_mask"),
+                        .input_size = read_input_size(model),
+                        .anchors = read_anchors(model),
+                        .norm = {.momentum = norm.number("norm_momentum", 0, 1),
+                                 .epsilon = norm.number("norm_epsilon", 1e-12),
+                                 .trainable = norm.flag("norm_trainable"),
+                                 .unbiased = lineage == Lineage::kOlder || !norm.flag("use_sync_bn"),
+                                 .parts_per_step = Section(tree, "trainer").integer("gradient_accumulation_steps", 1)},
+                        .resnet = {.depth = std::stoi(resnet.choice("model_id", {"18", "34", "50", "101"})),
+                                   .width = resnet.number("depth_multiplier", 1.0 / 64, 8),
+                                   .scale_stem = resnet.flag("scale_stem"),
+                                   .train_norms = resnet.flag("bn_trainable") && !task.flag("freeze_backbone")},
+                        .freeze_backbone = task.flag("freeze_backbone"),
+                        .frozen_variables = task.regexes("frozen_variables"),
+                        .fpn_filters = fpn.integer("num_filters", 1, kMaxChannels),
+                        .fpn_has_norms = fpn.flag("use_batch_norm"),
+                        .rpn_head = read_head(model / "rpn_head"),
+                        .box_head = read_head(model / "detection_head"),
+                        .mask_head = read_head(model / "mask_head"),
+                        .box_head_layers = model.integer("detection_head.num_fcs", 0, kMaxLayers),
+                        .box_head_units = model.integer("detection_head.fc_dims", 1, kMaxChannels),
+                        .mask_upsample = model.integer("mask_head.upsample_factor", 1, 8),
+                        .class_agnostic_masks = model.flag("mask_head.class_agnostic"),
+                        .mask_logits_deviation = model.optional_number("mask_head.logits_init_stddev", 0),
+                        .train_proposals = read_nms(model / "roi_generator", "", "num_proposals"),
+                        .test_proposals = read_nms(model / "roi_generator", "test_", "num_proposals"),
+                        .detections = read_nms(model / "detection_generator", "", "max_num_detections"),
+                        .roi_sampler = read_roi_sampler(model / "roi_sampler"),
+                        .box_align = read_align(model / "roi_aligner"),
+                        .mask_align = read_align(model / "mask_roi_aligner"),
+                        .losses = read_losses(task / "losses"),
+                        .train_parser = read_parser(task / "train_data"),
+                        .validation_parser = read_parser(task / "validation_data"),
+                        .annotation_file = expand_home(task.text("annotation_file")),
+                        .per_category_metrics = task.flag("per_category_metrics")};
   if (config.roi_sampler.samples > config.roi_candidates()) {
     model.refuse("roi_sampler.num_sampled_rois",
                  concat("at most the ", config.roi_candidates(), " boxes that roi_generator.num_proposals allows"));
   }
   const Section train_data = task / "train_data";
   if (config.padded_size().pixels() >> (2 * config.anchors.max_level) == 1 &&
-      train_data.integer("global_batch_size", 1) == 1) {
-    train_data.refuse("global_batch_size",
-                      "at least 2 for batch norm, as this input_size leaves one cell at max_level");
+      train_data.integer("global_batch_size", 1) == config.norm.parts_per_step) {
+    train_data.refuse("global_batch_size", concat("at least ", 2 * config.norm.parts_per_step,
+                                                  " for batch norm, as this input_size leaves one cell at max_level"));
   }
   config.sampled_masks = std::min(model.integer("mask_sampler.num_sampled_masks", 1), config.roi_sampler.samples);
   return config;

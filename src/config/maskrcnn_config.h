@@ -5,6 +5,7 @@
 #include <string>
 
 #include "config/tree.h"
+#include "formats/keras_names.h"
 #include "geometry/anchors.h"
 
 namespace headway {
@@ -14,6 +15,9 @@ namespace headway {
 struct NormConfig {
   double momentum = 0.997;  // The weight of the old value.
   double epsilon = 1e-4;
+  bool trainable = true;  // Otherwise it always uses its moving statistics.
+  bool unbiased = true;   // Whether the moving variance divides by n - 1, as in PyTorch and Keras's fused kernel.
+  std::int64_t parts_per_step = 1;  // The statistics move at each, by as much in all as they would at one step.
 };
 
 struct ResNetConfig {
@@ -25,6 +29,7 @@ struct ResNetConfig {
 
 struct HeadConfig {
   std::int64_t convs = 0, filters = 256;
+  bool has_norms = true;
 };
 
 struct AlignConfig {
@@ -63,14 +68,24 @@ struct DetectionParserConfig {
   AnchorMatchConfig matching;
 };
 
+// What boxes are clipped to.
+struct BoxWindow {
+  ImageSize limit;
+  bool inclusive = false;  // The older trainer takes a box's far edges for its last pixels.
+};
+
 struct MaskRcnnConfig {
-  std::int64_t num_classes = 91;  // With the background, which is 0.
+  Lineage lineage = Lineage::kGarden;  // It decides initialisers, padding, box_window() and the Keras names.
+  std::int64_t num_classes = 91;       // With the background, which is 0.
   bool include_mask = true;
   ImageSize input_size;
   AnchorConfig anchors;
   NormConfig norm;
   ResNetConfig resnet;
+  bool freeze_backbone = false;
+  std::vector<std::string> frozen_variables;  // Regular expressions for the starts of Keras names.
   std::int64_t fpn_filters = 256;
+  bool fpn_has_norms = true;
   HeadConfig rpn_head, box_head, mask_head;
   std::int64_t box_head_layers = 1, box_head_units = 1024;
   std::int64_t mask_upsample = 2;
@@ -87,6 +102,7 @@ struct MaskRcnnConfig {
 
   // The input size, rounded up to a multiple of the coarsest stride.
   [[nodiscard]] ImageSize padded_size() const;
+  [[nodiscard]] BoxWindow box_window() const;
   // The boxes from which each image's ROIs are sampled.
   [[nodiscard]] std::int64_t roi_candidates() const;
 };

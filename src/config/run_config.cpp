@@ -1,8 +1,10 @@
 #include "config/run_config.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "storage/pattern.h"
 
 namespace headway {
@@ -57,7 +59,7 @@ InitConfig read_init(const Section& task) {
   return init;
 }
 
-TrainerConfig read_trainer(const Section& trainer) {
+TrainerConfig read_trainer(const Section& trainer, std::int64_t batch_size) {
   const auto interval = [&](const std::string& key) { return trainer.is_null(key) ? 0 : trainer.integer(key, 0); };
   TrainerConfig config{
       .train_steps = trainer.integer("train_steps", 0, kMaxSteps),
@@ -66,6 +68,7 @@ TrainerConfig read_trainer(const Section& trainer) {
       .checkpoint_interval = interval("checkpoint_interval"),
       .validation_interval = interval("validation_interval"),
       .checkpoint_seconds = trainer.number("checkpoint_seconds", 0),
+      .parts_per_step = trainer.integer("gradient_accumulation_steps", 1),
       .validation_steps = trainer.integer("validation_steps", -1, kMaxSteps),
       .max_to_keep = interval("max_to_keep"),
       .continuous_eval_timeout = trainer.number("continuous_eval_timeout", 0),
@@ -74,23 +77,10 @@ TrainerConfig read_trainer(const Section& trainer) {
       .best_metric = trainer.text("best_checkpoint_eval_metric"),
       .best_is_highest = trainer.choice("best_checkpoint_metric_comp", {"higher", "lower"}) == "higher",
       .best_export_folder = trainer.text("best_checkpoint_export_subdir")};
-  if (config.validation_steps == 0) trainer.refuse("validation_steps", "at least 1, or -1 for all the records");
-  return config;
-}
-
-OptimizerConfig read_optimizer(const Section& node) {
-  const std::string type = node.choice("type", {"sgd", "adam"});
-  const Section chosen = node / type;
-  OptimizerConfig config{.global_clip_norm = chosen.optional_number("global_clipnorm", 1e-12)};
-  if (type == "sgd") {
-    config.momentum = chosen.number("momentum", 0, 1);
-    config.nesterov = chosen.flag("nesterov");
-  } else {
-    config.kind = OptimizerConfig::Kind::kAdam;
-    config.momentum = chosen.number("beta_1", 0, 0.999999);
-    config.beta_2 = chosen.number("beta_2", 0, 0.999999);
-    config.epsilon = chosen.number("epsilon", 1e-30);
+  if (batch_size % config.parts_per_step != 0) {
+    trainer.refuse("gradient_accumulation_steps", concat("a divisor of the global_batch_size of ", batch_size));
   }
+  if (config.validation_steps == 0) trainer.refuse("validation_steps", "at least 1, or -1 for all the records");
   return config;
 }
 
@@ -101,25 +91,32 @@ Mode parse_mode(const std::string& name) {
                                                  {"eval", Mode::kEval},
                                                  {"train_and_eval", Mode::kTrainAndEval},
                                                  {"train_and_post_eval", Mode::kTrainAndPostEval},
-                                                 {"continuous_eval", Mode::kContinuousEval}};
+                                                 {"continuous_eval", Mode::kContinuousEval},
+                                                 {"follow_eval", Mode::kFollowEval}};
   if (const auto found = modes.find(name); found != modes.end()) return found->second;
   throw UserError("unknown mode " + name, "--mode",
-                  "choose train, eval, train_and_eval, train_and_post_eval or continuous_eval");
+                  "choose train, eval, train_and_eval, train_and_post_eval, continuous_eval or follow_eval");
+}
+
+bool InitConfig::takes(const std::string& module) const {
+  return !source.empty() && (std::ranges::count(modules, "all") > 0 || std::ranges::count(modules, module) > 0);
 }
 
 RunConfig read_run_config(const ConfigTree& tree) {
   const Section health(tree, "health");
   const Section optimizer_config(tree, "trainer.optimizer_config");
   const RuntimeConfig runtime = read_runtime(Section(tree, "runtime"));
+  const DataConfig train_data = read_data(tree, "task.train_data", runtime.seed);
   return {.runtime = runtime,
           .health = {.stall_seconds = health.number("stall_seconds", 0.1),
                      .max_restarts = health.integer("max_restarts", 0),
                      .max_lost_fraction = health.number("max_lost_fraction", 0, 1)},
-          .train_data = read_data(tree, "task.train_data", runtime.seed),
+          .train_data = train_data,
           .validation_data = read_data(tree, "task.validation_data", runtime.seed),
           .init = read_init(Section(tree, "task")),
-          .trainer = read_trainer(Section(tree, "trainer")),
-          .optimizer = read_optimizer(optimizer_config / "optimizer"),
+          .trainer = read_trainer(Section(tree, "trainer"), train_data.batch_size),
+          .optimizer = read_optimizer(optimizer_config),
+          .average = read_average(optimizer_config),
           .schedule = read_schedule(optimizer_config)};
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "config/optimizer_config.h"
 #include "config/schedule.h"
 #include "config/tree.h"
 
@@ -12,10 +13,13 @@ namespace headway {
 
 // The typed settings that every experiment has. configs/schema/common.yaml has their keys and defaults.
 
-enum class Mode : std::uint8_t { kTrain, kEval, kTrainAndEval, kTrainAndPostEval, kContinuousEval };
+// kFollowEval is kContinuousEval for only as long as a trainer is running.
+enum class Mode : std::uint8_t { kTrain, kEval, kTrainAndEval, kTrainAndPostEval, kContinuousEval, kFollowEval };
 // Throws UserError for an unknown name.
 Mode parse_mode(const std::string& name);
-inline bool trains(Mode mode) { return mode != Mode::kEval && mode != Mode::kContinuousEval; }
+inline bool trains(Mode mode) {
+  return mode == Mode::kTrain || mode == Mode::kTrainAndEval || mode == Mode::kTrainAndPostEval;
+}
 inline bool evaluates(Mode mode) { return mode != Mode::kTrain; }
 
 struct RuntimeConfig {
@@ -41,20 +45,12 @@ struct DataConfig {
   std::uint64_t seed = 0;
 };
 
-struct OptimizerConfig {
-  enum class Kind : std::uint8_t { kSgd, kAdam };
-  Kind kind = Kind::kSgd;
-  double momentum = 0.9;  // Adam's beta_1.
-  bool nesterov = false;
-  double beta_2 = 0.999, epsilon = 1e-7;
-  std::optional<double> global_clip_norm;
-};
-
 // Intervals are in steps; 0 means never.
 struct TrainerConfig {
   std::int64_t train_steps = 0;
   std::int64_t steps_per_loop = 500, summary_interval = 500, checkpoint_interval = 500, validation_interval = 500;
   double checkpoint_seconds = 600;
+  std::int64_t parts_per_step = 1;     // Of the batch, whose gradients are added up.
   std::int64_t validation_steps = -1;  // -1 is all.
   std::int64_t max_to_keep = 5;        // 0 is all.
   double continuous_eval_timeout = 3600;
@@ -68,6 +64,8 @@ struct TrainerConfig {
 struct InitConfig {
   std::string source;                // A file, a checkpoint's folder or a hub name. Empty for random weights.
   std::vector<std::string> modules;  // "all", or any of "backbone" and "decoder".
+
+  [[nodiscard]] bool takes(const std::string& module) const;
 };
 
 struct RunConfig {
@@ -77,6 +75,7 @@ struct RunConfig {
   InitConfig init;
   TrainerConfig trainer;
   OptimizerConfig optimizer;
+  std::optional<AverageConfig> average;
   Schedule schedule;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 namespace headway {
@@ -73,6 +74,15 @@ std::vector<std::string> Section::texts(const std::string& key) const {
   for (std::string& item : items) item = std::string(trim(item));
   std::erase(items, "");
   return items;
+}
+
+std::vector<std::string> Section::regexes(const std::string& key) const {
+  std::vector<std::string> patterns = value(key).list.value_or(std::vector{value(key).scalar.value_or("")});
+  std::erase(patterns, "");
+  for (const std::string& pattern : patterns) {
+    located(concat(prefix_, key, " (", tree_.at(prefix_ + key).origin, ")"), [&] { return find_regex(pattern, ""); });
+  }
+  return patterns;
 }
 
 std::string Section::choice(const std::string& key, const std::vector<std::string>& choices) const {

@@ -30,6 +30,8 @@ class Section {
   [[nodiscard]] std::string text(const std::string& key) const;
   // A list, or text with commas between the items.
   [[nodiscard]] std::vector<std::string> texts(const std::string& key) const;
+  // Valid regular expressions: a list, or just one. Null and empty text give none.
+  [[nodiscard]] std::vector<std::string> regexes(const std::string& key) const;
   [[nodiscard]] std::string choice(const std::string& key, const std::vector<std::string>& choices) const;
 
   [[noreturn]] void refuse(const std::string& key, const std::string& expected) const;

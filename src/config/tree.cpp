@@ -15,6 +15,7 @@ namespace {
 constexpr std::string_view kIgnored = "!ignored";
 constexpr std::string_view kFixed = "!fixed";
 constexpr std::string_view kUnbuilt = "!unbuilt";
+constexpr std::string_view kOptional = "!optional";
 
 [[noreturn]] void refuse_unbuilt(const Assignment& wanted, const Assignment& built) {
   throw UserError(concat(wanted.key, " = ", wanted.value.show(), " is not supported, and would change the result"),
@@ -64,17 +65,24 @@ void ConfigTree::apply(const std::vector<Assignment>& assignments) {
     const auto found = entries_.find(chooses_none ? assignment.key + ".type" : assignment.key);
     if (found == entries_.end()) {
       apply_outside_schema(assignment);
-      continue;
-    }
-    Assignment& entry = found->second;
-    const bool is_blank = assignment.value.is_null() || assignment.value == Value{.list = std::vector<std::string>()};
-    if (entry.tag != kFixed) {
-      entry.value = assignment.value;
-      entry.origin = assignment.origin;
-    } else if (assignment.value != entry.value && !is_blank) {
-      refuse_unbuilt(assignment, entry);
+    } else {
+      apply_to_entry(found->second, assignment);
     }
   }
+}
+
+void ConfigTree::apply_to_entry(Assignment& entry, const Assignment& assignment) {
+  const Value on{.scalar = "on"};
+  if (entry.tag == kFixed) {
+    const bool is_blank = assignment.value.is_null() || assignment.value == Value{.list = std::vector<std::string>()};
+    if (assignment.value != entry.value && !is_blank) refuse_unbuilt(assignment, entry);
+    return;
+  }
+  if (entry.tag == kOptional) apply_outside_schema(assignment);
+  entry.value = entry.tag == kOptional && assignment.tag == kEmptyMapTag ? on : assignment.value;
+  entry.origin = assignment.origin;
+  const auto group = entries_.find(entry.key.substr(0, entry.key.rfind('.')));
+  if (group != entries_.end() && group->second.tag == kOptional) group->second.value = on;
 }
 
 void ConfigTree::apply_outside_schema(const Assignment& assignment) const {
@@ -115,6 +123,8 @@ std::vector<std::string> ConfigTree::ignored_keys_set_by_user() const {
 
 bool ConfigTree::is_in_use(const std::string& key) const {
   for (auto dot = key.find('.'); dot != std::string::npos; dot = key.find('.', dot + 1)) {
+    const auto group = entries_.find(key.substr(0, dot));
+    if (group != entries_.end() && group->second.value.is_null()) return false;
     const auto type = entries_.find(key.substr(0, dot) + ".type");
     const std::string child = key.substr(dot + 1, key.find('.', dot + 1) - dot - 1);
     if (type != entries_.end() && child != "type" && type->second.value.scalar != child) return false;
@@ -128,7 +138,7 @@ std::string ConfigTree::to_yaml() const {
   out << YAML::BeginMap;
   std::vector<std::string> open;
   for (const auto& [key, entry] : entries_) {
-    if (!is_in_use(key)) continue;
+    if (!is_in_use(key) || (entry.tag == kOptional && !entry.value.is_null())) continue;
     const std::vector<std::string> parts = split(key, '.');
     const std::size_t shared = std::ranges::mismatch(open, parts).in1 - open.begin();
     for (; open.size() > shared; open.pop_back()) out << YAML::EndMap;

@@ -16,6 +16,7 @@ class ConfigTree {
   //   !ignored  It only tunes TensorFlow. Any value is accepted.
   //   !fixed    Only the default is built. Any other value, or any key below it, is refused.
   //   !unbuilt  A choice of a `type` key that is not built. Keys below it are accepted, and have no effect.
+  //   !optional A group that is null until it is set to {}, or any key in it is set.
   ConfigTree(std::string experiment, const std::vector<Assignment>& schema);
 
   // Throws UserError for an unknown key, suggesting the nearest, and for one that is not built.
@@ -39,6 +40,7 @@ class ConfigTree {
 
  private:
   void apply_outside_schema(const Assignment& assignment) const;
+  void apply_to_entry(Assignment& entry, const Assignment& assignment);
   [[nodiscard]] bool is_in_use(const std::string& key) const;
   [[nodiscard]] std::string nearest_key(const std::string& unknown) const;
 

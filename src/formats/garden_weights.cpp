@@ -1,13 +1,8 @@
-#include "formats/garden_weights.h"
+// Finds the weights of Model Garden's Mask R-CNN or ResNet by walking the checkpoint's objects.
 
-#include <algorithm>
-#include <array>
-#include <deque>
-
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/safetensors.h"
+#include "formats/tf_weights.h"
 
 namespace headway {
 namespace {
@@ -25,8 +20,7 @@ class Renamer {
     add_roi_head("mask_head", "_mask_regressor", "logits");
   }
 
-  // The checkpoint's key for each of our names.
-  std::map<std::string, std::string> keys;
+  TfWeights found;
 
  private:
   // Null in gives null out, so that paths can be followed without a check at each step.
@@ -46,21 +40,21 @@ class Renamer {
     const Object* root = checkpoint_.objects().empty() ? nullptr : checkpoint_.objects().data();
     for (const Object* parent : {root, child(root, "model")}) {
       for (const std::string& attribute : {name, "_" + name}) {
-        if (const Object* found = child(parent, attribute)) return found;
+        if (const Object* module = child(parent, attribute)) return module;
       }
     }
     return nullptr;
   }
 
   void add_layer(const Object* layer, const std::string& name) {
-    constexpr std::array<std::pair<const char*, const char*>, 6> kVariables{{{"kernel", ".weight"},
-                                                                             {"bias", ".bias"},
-                                                                             {"gamma", ".weight"},
-                                                                             {"beta", ".bias"},
-                                                                             {"moving_mean", ".running_mean"},
-                                                                             {"moving_variance", ".running_var"}}};
-    for (const auto& [theirs, ours] : kVariables) {
-      if (const Object* variable = child(layer, theirs)) keys[name + ours] = variable->key;
+    if (layer == nullptr) return;
+    for (const auto& entry : layer->children) {
+      const auto suffix = our_variable_suffix(entry.first);
+      if (!suffix) continue;
+      const Object& variable = *child(layer, entry.first);
+      found.keys[name + *suffix] = variable.key;
+      for (const auto& [slot, id] : variable.slots)
+        found.slot_keys[concat(name, *suffix, "/", slot)] = checkpoint_.objects()[id].key;
     }
   }
 
@@ -92,23 +86,34 @@ class Renamer {
     }
   }
 
-  // Keras lists a functional model's layers by depth, so their names tell the levels: lateral_3, post_hoc_3, norm_3.
+  // Keras lists a functional model's layers by depth, so only their names tell the levels. Before it named them, Model
+  // Garden made the laterals, then the outputs, then the norms, each from the lowest level up.
   void add_decoder(const Object* decoder) {
-    static const std::map<std::string, std::string> kinds{
-        {"lateral", "lateral"}, {"post_hoc", "output"}, {"coarser", "output"}, {"norm", "norm"}};
+    constexpr std::int64_t kTopLateral = 5;
+    std::map<std::int64_t, const Object*> laterals, outputs, norms;  // The unnamed ones, by Keras's number.
     for (const Object* layer : numbered(decoder, "layer_with_weights-")) {
-      const Object* variable = child(layer, child(layer, "kernel") != nullptr ? "kernel" : "gamma");
-      const std::vector<std::string> path = split(variable != nullptr ? variable->full_name : "", '/');
-      const std::string name = path.size() < 2 ? "" : path[path.size() - 2];
-      const auto kind = kinds.find(name.substr(0, name.rfind('_')));
-      if (kind != kinds.end())
-        add_layer(layer, concat("decoder.", kind->second, ".", name.substr(name.rfind('_') + 1)));
+      const Object* kernel = child(layer, "kernel");
+      const Object* variable = kernel != nullptr ? kernel : child(layer, "gamma");
+      if (variable == nullptr) continue;
+      const KerasName name(variable->full_name);
+      if (const auto ours = our_layer_name(name.layer, Lineage::kGarden)) {
+        add_layer(layer, *ours);
+      } else if (kernel == nullptr) {
+        norms[name.number] = layer;
+      } else {
+        const std::vector<std::int64_t>& shape = checkpoint_.entry(kernel->key).shape;
+        (!shape.empty() && shape[0] == 1 ? laterals : outputs)[name.number] = layer;
+      }
+    }
+    for (const auto& [kind, layers] : {std::pair{"lateral", laterals}, {"output", outputs}, {"norm", norms}}) {
+      std::int64_t level = kTopLateral + 1 - std::ssize(laterals);
+      for (const auto& entry : layers) add_layer(entry.second, concat("decoder.", kind, ".", level++));
     }
   }
 
   void add_rpn_head(const Object* head) {
     std::int64_t level = 2;  // Its norms are listed from the decoder's first level on.
-    while (level < 5 && !keys.contains(concat("decoder.norm.", level, ".weight"))) ++level;
+    while (level < 5 && !found.keys.contains(concat("decoder.norm.", level, ".weight"))) ++level;
     add_layers(numbered(child(head, "_convs")), "rpn_head.conv");
     for (const Object* norms : numbered(child(head, "_norms")))
       add_layers(numbered(norms), concat("rpn_head.norm.", level++));
@@ -135,31 +140,13 @@ class Renamer {
 
 }  // namespace
 
-std::string import_garden_weights(const TfCheckpoint& checkpoint, const Pulse& pulse) {
-  const Renamer renamer(checkpoint);
-  if (!renamer.keys.contains("backbone.conv1.weight")) {
-    throw UserError(checkpoint.objects().empty()
-                        ? "the weights of a TensorFlow 1 checkpoint cannot be matched to the model"
-                        : "the checkpoint holds no Model Garden ResNet",
-                    "", "give a checkpoint of Model Garden's Mask R-CNN or ResNet, or hf://timm/resnet50.a1_in1k");
-  }
-  Safetensors file{.metadata = {{kTensorFlowKernelsKey, "true"}}};
-  std::deque<std::string> values;
-  for (const auto& [name, key] : renamer.keys) {
-    pulse("loading " + key);
-    const std::string& bytes = values.emplace_back(checkpoint.read(key));
-    const TfCheckpoint::Entry& entry = checkpoint.entries().at(key);
-    if (entry.dtype != TfCheckpoint::kFloat)
-      throw UserError(key + " is not float32", "", "save the weights as float32");
-    file.tensors[name] = {.dtype = "F32", .shape = entry.shape, .bytes = bytes};
-  }
-  return serialize_safetensors(file);
-}
-
-std::optional<std::int64_t> garden_step(const TfCheckpoint& checkpoint) {
-  const std::vector<Object>& objects = checkpoint.objects();
-  if (objects.empty() || !objects[0].children.contains("global_step")) return std::nullopt;
-  return load_little_endian<std::int64_t>(checkpoint.read(objects[objects[0].children.at("global_step")].key));
+TfWeights find_garden_weights(const TfCheckpoint& checkpoint) {
+  TfWeights found = Renamer(checkpoint).found;
+  if (!found.keys.contains("backbone.conv1.weight")) return {};
+  const Object& root = checkpoint.objects()[0];
+  if (root.children.contains("global_step"))
+    found.step = checkpoint.integer(checkpoint.objects()[root.children.at("global_step")].key);
+  return found;
 }
 
 }  // namespace headway

@@ -11,8 +11,7 @@ namespace headway {
 struct StoredTensor {
   std::string dtype;  // The format's own name: "F32", "BF16", "I64" and so on.
   std::vector<std::int64_t> shape;
-  std::string_view bytes;         // Row-major; borrowed.
-  bool tensorflow_order = false;  // The bytes are those of a [height, width, in, out] or [in, out] kernel.
+  std::string_view bytes;  // Row-major; borrowed.
 };
 
 struct Safetensors {

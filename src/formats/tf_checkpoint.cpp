@@ -67,7 +67,7 @@ std::string checked_form_of_string(const std::string& stored) {
 TfCheckpoint::TfCheckpoint(FileSystem& files, std::string prefix) : files_(files), prefix_(std::move(prefix)) {
   try {
     located(concat(prefix_, kIndexSuffix), [&] { read_index(); });
-    check_sizes();
+    open_shards();
     if (entries_.contains(kObjectGraphKey)) read_objects();
   } catch (const protozero::exception&) {
     throw DataError("the checkpoint is malformed", prefix_, kCopyAgain);
@@ -75,13 +75,13 @@ TfCheckpoint::TfCheckpoint(FileSystem& files, std::string prefix) : files_(files
 }
 
 std::string TfCheckpoint::shard_path(std::int64_t shard) const {
-  return fmt::format("{}.data-{:05}-of-{:05}", prefix_, shard, shards_);
+  return fmt::format("{}.data-{:05}-of-{:05}", prefix_, shard, shard_count_);
 }
 
 void TfCheckpoint::read_index() {
   for (const auto& [key, value] : read_sorted_table(files_.read_all(concat(prefix_, kIndexSuffix)))) {
     if (key.empty()) {
-      shards_ = number_field(pbf_reader(value), 1);
+      shard_count_ = number_field(pbf_reader(value), 1);
       if (number_field(pbf_reader(value), 2) != 0) throw UserError("big-endian checkpoints are not supported");
     } else if (key[0] != '\0') {  // Those are the pieces of partitioned tensors.
       entries_[key] = read_entry(pbf_reader(value));
@@ -89,7 +89,7 @@ void TfCheckpoint::read_index() {
   }
 }
 
-void TfCheckpoint::check_sizes() const {
+void TfCheckpoint::open_shards() {
   std::map<std::int64_t, std::int64_t> needed;
   for (const auto& [key, entry] : entries_) {
     if (entry.offset < 0 || entry.size < 0 || entry.size > INT64_MAX - entry.offset) {
@@ -101,6 +101,7 @@ void TfCheckpoint::check_sizes() const {
     const auto info = files_.stat(shard_path(shard));
     if (!info)
       throw UserError("a file of the checkpoint is missing", shard_path(shard), "copy it beside the .index file");
+    shards_[shard] = files_.open(shard_path(shard));
     if (info->size >= bytes) continue;
     throw DataError(
         concat("the file is cut short: it has ", count_of(info->size, "byte"), " of ", count_of(bytes, "byte")),
@@ -108,32 +109,61 @@ void TfCheckpoint::check_sizes() const {
   }
 }
 
-std::string TfCheckpoint::read(const std::string& key) const {
+const TfCheckpoint::Entry& TfCheckpoint::entry(const std::string& key) const {
   const auto found = entries_.find(key);
   if (found == entries_.end())
     throw UserError("the checkpoint lacks " + key, prefix_, "check that it is of this model");
-  const Entry& entry = found->second;
-  if (entry.is_partitioned) throw UserError(key + " is partitioned, which is not supported", prefix_, "save it whole");
-  std::string bytes(entry.size, '\0');
-  files_.open(shard_path(entry.shard))->read(entry.offset, bytes);
-  if (entry.dtype == kString) bytes = checked_form_of_string(bytes);
-  if (mask_crc(crc32c(bytes)) != entry.masked_crc)
-    throw DataError(key + " fails its checksum", shard_path(entry.shard), kCopyAgain);
-  if (entry.dtype == kString) bytes.erase(0, 8);
+  if (found->second.is_partitioned)
+    throw UserError(key + " is partitioned, which is not supported", prefix_, "save it whole");
+  return found->second;
+}
+
+void TfCheckpoint::require_checksum(const std::string& key, std::uint32_t crc) const {
+  if (mask_crc(crc) != entry(key).masked_crc)
+    throw DataError(key + " fails its checksum", shard_path(entry(key).shard), kCopyAgain);
+}
+
+std::string TfCheckpoint::read(const std::string& key) const {
+  const Entry& stored = entry(key);
+  std::string bytes(stored.size, '\0');
+  shards_.at(stored.shard)->read(stored.offset, bytes);
+  if (stored.dtype == kString) bytes = checked_form_of_string(bytes);
+  require_checksum(key, crc32c(bytes));
+  if (stored.dtype == kString) bytes.erase(0, 8);
   return bytes;
+}
+
+std::int64_t TfCheckpoint::integer(const std::string& key) const { return load_little_endian<std::int64_t>(read(key)); }
+
+void TfCheckpoint::read_in_pieces(const std::string& key, std::span<char> buffer,
+                                  const std::function<void(std::size_t bytes)>& use) const {
+  const Entry& stored = entry(key);
+  std::uint32_t crc = 0;
+  for (std::int64_t done = 0; done < stored.size; done += std::ssize(buffer)) {
+    const std::span<char> piece = buffer.first(std::min(std::ssize(buffer), stored.size - done));
+    shards_.at(stored.shard)->read(stored.offset + done, piece);
+    crc = crc32c({piece.data(), piece.size()}, crc);
+    use(piece.size());
+  }
+  require_checksum(key, crc);
 }
 
 // A TrackableObjectGraph.
 void TfCheckpoint::read_objects() {
   const std::string graph = read(kObjectGraphKey);
   const std::vector<pbf_reader> nodes = message_fields(pbf_reader(graph), 1);
-  for (const pbf_reader& node : nodes) {
-    Object& object = objects_.emplace_back();
-    for (const pbf_reader& child : message_fields(node, 1)) {
-      const auto id = static_cast<std::size_t>(number_field(child, 1));
-      if (id >= nodes.size()) throw DataError("the checkpoint's object graph is malformed", prefix_, kCopyAgain);
-      object.children[text_field(child, 2)] = id;
-    }
+  objects_.resize(nodes.size());
+  const auto node_id = [&](const pbf_reader& message, protozero::pbf_tag_type field) {
+    const auto id = static_cast<std::size_t>(number_field(message, field));
+    if (id >= nodes.size()) throw DataError("the checkpoint's object graph is malformed", prefix_, kCopyAgain);
+    return id;
+  };
+  for (std::size_t id = 0; id < nodes.size(); ++id) {
+    const pbf_reader& node = nodes[id];
+    Object& object = objects_[id];
+    for (const pbf_reader& child : message_fields(node, 1)) object.children[text_field(child, 2)] = node_id(child, 1);
+    for (const pbf_reader& slot : message_fields(node, 3))
+      objects_[node_id(slot, 1)].slots[text_field(slot, 2)] = node_id(slot, 3);
     for (const pbf_reader& attribute : message_fields(node, 2)) {
       if (text_field(attribute, 1) != "VARIABLE_VALUE") continue;
       object.full_name = text_field(attribute, 2);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -27,28 +28,37 @@ class TfCheckpoint {
   // One object of a TF2 checkpoint. An object can have several paths, so keys are found by walking from the root.
   struct Object {
     std::map<std::string, std::size_t> children;
-    std::string key;        // Of its value, if it is a variable.
-    std::string full_name;  // The variable's own name, such as "conv2d_3/kernel".
+    std::map<std::string, std::size_t> slots;  // An optimiser's state for this variable.
+    std::string key;                           // Of its value, if it is a variable.
+    std::string full_name;                     // The variable's own name, such as "conv2d_3/kernel".
   };
 
   // Reads the index, and checks the data files' sizes against it. Throws DataError for damage.
   TfCheckpoint(FileSystem& files, std::string prefix);
 
   [[nodiscard]] const std::map<std::string, Entry>& entries() const { return entries_; }
+  // Throws UserError if it is absent or partitioned.
+  [[nodiscard]] const Entry& entry(const std::string& key) const;
   // The root comes first. Empty for a TF1 checkpoint.
   [[nodiscard]] const std::vector<Object>& objects() const { return objects_; }
   // A numeric tensor's row-major bytes, or a string scalar's text. Throws DataError if its checksum fails.
   [[nodiscard]] std::string read(const std::string& key) const;
+  [[nodiscard]] std::int64_t integer(const std::string& key) const;
+  // Fills `buffer` again and again with a numeric tensor's bytes. A failed checksum throws after the last piece.
+  void read_in_pieces(const std::string& key, std::span<char> buffer,
+                      const std::function<void(std::size_t bytes)>& use) const;
 
  private:
   [[nodiscard]] std::string shard_path(std::int64_t shard) const;
   void read_index();
-  void check_sizes() const;
+  void open_shards();
   void read_objects();
+  void require_checksum(const std::string& key, std::uint32_t crc) const;
 
   FileSystem& files_;
   std::string prefix_;
-  std::int64_t shards_ = 0;
+  std::int64_t shard_count_ = 0;
+  std::map<std::int64_t, std::unique_ptr<ReadableFile>> shards_;
   std::map<std::string, Entry> entries_;
   std::vector<Object> objects_;
 };

@@ -142,8 +142,9 @@ void MaskRcnnTrainParser::parse(const Example& example, Random random, Batch& ba
   const DetectionRecord record = read_record(example, config_, true);
   const Image rgb = decode_rgb(record.image);
   const ResizePlan plan = draw_plan(rgb.size, config_.input_size, parser, random);
-  const Axis y(plan.flip_y, plan.resized.height, plan.top, plan.window.height);
-  const Axis x(plan.flip_x, plan.resized.width, plan.left, plan.window.width);
+  const ImageSize limit = config_.box_window().limit;
+  const Axis y(plan.flip_y, plan.resized.height, plan.top, std::min(plan.window.height, limit.height));
+  const Axis x(plan.flip_x, plan.resized.width, plan.left, std::min(plan.window.width, limit.width));
 
   const std::int64_t side = parser.mask_crop_size;
   std::vector<Box> boxes;

@@ -8,17 +8,21 @@ namespace headway {
 
 Fpn::Fpn(Layout& layout, const std::vector<std::int64_t>& backbone_channels, const Shape& shape,
          const NormConfig& norm) {
+  const auto initializer = [&](std::int64_t in, std::int64_t cells) {
+    return shape.lineage == Lineage::kOlder ? glorot_uniform(in * cells, shape.filters * cells)
+                                            : truncated_by_fan_in(in * cells);
+  };
   for (std::int64_t level = shape.min_level; level <= shape.max_level; ++level) {
     const bool has_lateral = level - 2 < std::ssize(backbone_channels);
     if (has_lateral) {
       const std::int64_t in = backbone_channels[level - 2];
       laterals_.push_back(Conv(layout, concat("decoder.lateral.", level), {.in = in, .out = shape.filters, .window = 1},
-                               {.initializer = truncated_by_fan_in(in)}));
+                               {.initializer = initializer(in, 1)}));
     }
     outputs_.push_back(Conv(layout, concat("decoder.output.", level),
                             {.in = shape.filters, .out = shape.filters, .window = 3, .stride = has_lateral ? 1 : 2},
-                            {.initializer = truncated_by_fan_in(shape.filters * 9)}));
-    norms_.emplace_back(layout, concat("decoder.norm.", level), shape.filters, norm);
+                            {.initializer = initializer(shape.filters, 9)}));
+    norms_.emplace_back(shape.has_norms, layout, concat("decoder.norm.", level), shape.filters, norm);
   }
 }
 

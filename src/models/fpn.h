@@ -9,6 +9,8 @@ class Fpn {
  public:
   struct Shape {
     std::int64_t min_level, max_level, filters;
+    bool has_norms;
+    Lineage lineage;
   };
   // `backbone_channels` are those of levels 2 and up.
   Fpn(Layout& layout, const std::vector<std::int64_t>& backbone_channels, const Shape& shape, const NormConfig& norm);
@@ -18,7 +20,7 @@ class Fpn {
 
  private:
   std::vector<Conv> laterals_, outputs_;
-  std::vector<BatchNorm> norms_;
+  std::vector<OptionalNorm> norms_;
 };
 
 }  // namespace headway

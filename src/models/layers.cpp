@@ -18,6 +18,10 @@ WeightId add_vector(Layout& layout, const std::string& name, std::int64_t size, 
 
 Initializer normal(double deviation) { return {.kind = Initializer::Kind::kNormal, .value = deviation}; }
 
+Initializer glorot_uniform(std::int64_t fan_in, std::int64_t fan_out) {
+  return {.kind = Initializer::Kind::kUniform, .value = std::sqrt(6 / static_cast<double>(fan_in + fan_out))};
+}
+
 Initializer truncated_by_fan_in(std::int64_t fan_in) {
   return {.kind = Initializer::Kind::kTruncatedNormal, .value = 1 / std::sqrt(fan_in)};
 }
@@ -44,18 +48,30 @@ Tensor Dense::operator()(const Pass& pass, const Tensor& input) const {
 }
 
 BatchNorm::BatchNorm(Layout& layout, const std::string& name, std::int64_t channels, const NormConfig& config,
-                     bool trainable)
-    : scale_(add_vector(layout, name + ".weight", channels, 1, trainable ? Role::kParameter : Role::kState)),
-      shift_(add_vector(layout, name + ".bias", channels, 0, trainable ? Role::kParameter : Role::kState)),
+                     double first_scale)
+    : scale_(add_vector(layout, name + ".weight", channels, first_scale,
+                        config.trainable ? Role::kParameter : Role::kState)),
+      shift_(add_vector(layout, name + ".bias", channels, 0, config.trainable ? Role::kParameter : Role::kState)),
       mean_(add_vector(layout, name + ".running_mean", channels, 0, Role::kState)),
       variance_(add_vector(layout, name + ".running_var", channels, 1, Role::kState)),
-      config_(config),
-      trainable_(trainable) {}
+      config_(config) {}
 
 Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input) const {
   const Weights& w = pass.weights;
-  return at::batch_norm(input, w[scale_], w[shift_], w[mean_], w[variance_], pass.training && trainable_,
-                        1 - config_.momentum, config_.epsilon, /*cudnn_enabled=*/true);
+  const bool learns = pass.training && config_.trainable;
+  const double share = 1 - std::pow(config_.momentum, 1 / static_cast<double>(config_.parts_per_step));
+  const auto normalize = [&](const Tensor& variance) {
+    return at::batch_norm(input, w[scale_], w[shift_], w[mean_], variance, learns, share, config_.epsilon,
+                          /*cudnn_enabled=*/true);
+  };
+  if (!learns || config_.unbiased) return normalize(w[variance_]);
+  // LibTorch always blends in the unbiased variance, so the stored one is scaled to match, and back.
+  const std::int64_t count = input.numel() / input.size(1);
+  const double bias = 1 - 1 / static_cast<double>(count);
+  const Tensor variance = w[variance_] / bias;
+  Tensor normed = normalize(variance);
+  w[variance_].copy_(variance * bias);
+  return normed;
 }
 
 Tensor BatchNorm::relu(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {

@@ -9,6 +9,8 @@
 namespace headway {
 
 Initializer normal(double deviation);
+// Keras's default for a kernel.
+Initializer glorot_uniform(std::int64_t fan_in, std::int64_t fan_out);
 // Keras's VarianceScaling with its defaults.
 Initializer truncated_by_fan_in(std::int64_t fan_in);
 
@@ -58,11 +60,11 @@ class Dense {
   Affine affine_;
 };
 
-// Over dimension 1. One that is not trainable always uses its moving statistics.
+// Over dimension 1.
 class BatchNorm {
  public:
   BatchNorm(Layout& layout, const std::string& name, std::int64_t channels, const NormConfig& config,
-            bool trainable = true);
+            double first_scale = 1);
   Tensor operator()(const Pass& pass, const Tensor& input) const;
   // ReLU(norm(input) + shortcut). `shortcut` may be undefined.
   [[nodiscard]] Tensor relu(const Pass& pass, const Tensor& input, const Tensor& shortcut = {}) const;
@@ -70,7 +72,21 @@ class BatchNorm {
  private:
   WeightId scale_, shift_, mean_, variance_;
   NormConfig config_;
-  bool trainable_;
+};
+
+// A batch norm, or nothing in a network that is built without it.
+class OptionalNorm {
+ public:
+  OptionalNorm(bool present, Layout& layout, const std::string& name, std::int64_t channels, const NormConfig& config) {
+    if (present) norm_.emplace(layout, name, channels, config);
+  }
+  Tensor operator()(const Pass& pass, const Tensor& input) const { return norm_ ? (*norm_)(pass, input) : input; }
+  [[nodiscard]] Tensor relu(const Pass& pass, const Tensor& input) const {
+    return norm_ ? norm_->relu(pass, input) : input.relu();
+  }
+
+ private:
+  std::optional<BatchNorm> norm_;
 };
 
 }  // namespace headway

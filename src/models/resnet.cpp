@@ -7,7 +7,14 @@
 namespace headway {
 namespace {
 
-constexpr NormConfig kPyTorchNorm{.momentum = 0.9, .epsilon = 1e-5};
+NormConfig backbone_norm(NormConfig norm, const ResNetConfig& config, ResNetStyle style) {
+  norm.trainable &= config.train_norms;
+  if (style != ResNetStyle::kPyTorch) return norm;
+  norm.momentum = 0.9;
+  norm.epsilon = 1e-5;
+  norm.unbiased = true;
+  return norm;
+}
 
 bool has_bottlenecks(const ResNetConfig& config) { return config.depth >= 50; }
 
@@ -26,9 +33,8 @@ std::int64_t stem_channels(const ResNetConfig& config) { return config.scale_ste
 
 ResNet::ResNet(Layout& layout, const ResNetConfig& config, NormConfig norm, ResNetStyle style, std::int64_t max_level)
     : config_(config),
-      norm_(style == ResNetStyle::kPyTorch ? kPyTorchNorm : norm),
+      norm_(backbone_norm(norm, config, style)),
       style_(style),
-      padding_(style == ResNetStyle::kPyTorch ? Padding::kSymmetric : Padding::kSame),
       stem_(make_unit(layout, "backbone.conv1", "backbone.bn1",
                       {.in = 3, .out = stem_channels(config), .window = 7, .stride = 2})) {
   std::int64_t in = stem_channels(config);
@@ -45,20 +51,25 @@ ResNet::ResNet(Layout& layout, const ResNetConfig& config, NormConfig norm, ResN
 }
 
 ResNet::Unit ResNet::make_unit(Layout& layout, const std::string& conv_name, const std::string& norm_name,
-                               Conv::Shape shape) const {
-  shape.padding = padding_;
+                               Conv::Shape shape, double first_scale) const {
+  shape.padding = style_ == ResNetStyle::kTensorFlow ? Padding::kSame : Padding::kSymmetric;
   const Initializer initializer = truncated_by_fan_in(shape.in * shape.window * shape.window);
   return {.conv = Conv(layout, conv_name, shape, {.initializer = initializer, .bias = false}),
-          .norm = BatchNorm(layout, norm_name, shape.out, norm_, config_.train_norms)};
+          .norm = BatchNorm(layout, norm_name, shape.out, norm_, first_scale)};
 }
 
 // `shape` is that of the whole block, and so of its shortcut.
 ResNet::Block ResNet::make_block(Layout& layout, const std::string& name, Conv::Shape shape, bool opens_stage) const {
   Block block;
+  const bool changes_shape = shape.in != shape.out || shape.stride != 1;
+  if (style_ == ResNetStyle::kPyTorch ? changes_shape : opens_stage) {
+    block.projection = make_unit(layout, name + ".downsample.0", name + ".downsample.1", shape);
+  }
   const auto add = [&](std::int64_t in, std::int64_t out, std::int64_t window, std::int64_t stride) {
     const std::size_t number = block.units.size() + 1;
+    const bool starts_silent = style_ == ResNetStyle::kTensorFlow1 && number == (has_bottlenecks(config_) ? 3 : 2);
     block.units.push_back(make_unit(layout, concat(name, ".conv", number), concat(name, ".bn", number),
-                                    {.in = in, .out = out, .window = window, .stride = stride}));
+                                    {.in = in, .out = out, .window = window, .stride = stride}, starts_silent ? 0 : 1));
   };
   if (has_bottlenecks(config_)) {
     add(shape.in, shape.out / 4, 1, 1);
@@ -68,15 +79,12 @@ ResNet::Block ResNet::make_block(Layout& layout, const std::string& name, Conv::
     add(shape.in, shape.out, 3, shape.stride);
     add(shape.out, shape.out, 3, 1);
   }
-  const bool changes_shape = shape.in != shape.out || shape.stride != 1;
-  if (style_ == ResNetStyle::kPyTorch ? changes_shape : opens_stage) {
-    block.projection = make_unit(layout, name + ".downsample.0", name + ".downsample.1", shape);
-  }
   return block;
 }
 
 std::vector<Tensor> ResNet::operator()(const Pass& pass, const Tensor& images) const {
-  Tensor x = max_pool(stem_.norm.relu(pass, stem_.conv(pass, images)), padding_);
+  Tensor x = max_pool(stem_.norm.relu(pass, stem_.conv(pass, images)),
+                      style_ == ResNetStyle::kPyTorch ? Padding::kSymmetric : Padding::kSame);
   std::vector<Tensor> maps;
   for (const auto& stage : stages_) {
     for (const Block& block : stage) {

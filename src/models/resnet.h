@@ -6,7 +6,12 @@ namespace headway {
 
 // Weights work only in the network that they were trained in. PyTorch's ResNets pad symmetrically, use a batch-norm
 // epsilon of 1e-5 and a momentum of 0.9, and have no projection on a shortcut that keeps its shape.
-enum class ResNetStyle : std::uint8_t { kTensorFlow, kPyTorch };
+// TF1's pad their convolutions symmetrically too, but not their pooling, and start each block's last scale at 0.
+enum class ResNetStyle : std::uint8_t { kTensorFlow, kTensorFlow1, kPyTorch };
+
+inline ResNetStyle default_resnet_style(Lineage lineage) {
+  return lineage == Lineage::kOlder ? ResNetStyle::kTensorFlow1 : ResNetStyle::kTensorFlow;
+}
 
 // Weights are named as in torchvision and timm, under "backbone.".
 class ResNet {
@@ -28,13 +33,13 @@ class ResNet {
     std::optional<Unit> projection;
   };
 
-  Unit make_unit(Layout& layout, const std::string& conv_name, const std::string& norm_name, Conv::Shape shape) const;
+  Unit make_unit(Layout& layout, const std::string& conv_name, const std::string& norm_name, Conv::Shape shape,
+                 double first_scale = 1) const;
   Block make_block(Layout& layout, const std::string& name, Conv::Shape shape, bool opens_stage) const;
 
   ResNetConfig config_;
   NormConfig norm_;
   ResNetStyle style_;
-  Padding padding_;
   Unit stem_;
   std::vector<std::vector<Block>> stages_;
   std::vector<std::int64_t> channels_;

@@ -13,7 +13,7 @@ namespace headway {
 std::int64_t Layout::trainable_count() const {
   std::int64_t count = 0;
   for (const WeightSpec& spec : specs_) {
-    if (spec.role != WeightSpec::Role::kState) count += c10::multiply_integers(spec.shape);
+    if (spec.is_trained()) count += c10::multiply_integers(spec.shape);
   }
   return count;
 }
@@ -39,9 +39,9 @@ Tensor initial_value(const WeightSpec& spec, std::uint64_t seed) {
   }
 }
 
-Tensor place_weight(const Tensor& value, at::Device device) {
-  const auto format = value.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
-  return at::empty(value.sizes(), at::TensorOptions(device).dtype(at::kFloat), format).copy_(value);
+Tensor empty_weight(at::IntArrayRef shape) {
+  return at::empty(shape, at::kFloat,
+                   shape.size() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous);
 }
 
 }  // namespace headway

@@ -14,13 +14,17 @@ struct WeightSpec {
   enum class Role : std::uint8_t {
     kKernel,     // Trained, and counted in the L2 term.
     kParameter,  // Trained.
-    kState,      // Not trained: moving statistics, and whatever is frozen.
+    kState,      // Not trained: moving statistics, and the rest of a batch norm that does not learn.
   };
   std::string name;
   std::vector<std::int64_t> shape;  // In PyTorch's order.
   Initializer initializer;
   Role role;
   bool depends_on_classes = false;
+  bool is_frozen = false;
+  std::string keras_name;  // Configs pick weights by it.
+
+  [[nodiscard]] bool is_trained() const { return role != Role::kState && !is_frozen; }
 };
 
 // A model owns no tensors. Its layers declare them in a Layout, and find them by index in the Weights handed to them.
@@ -34,6 +38,7 @@ class Layout {
     return specs_.size() - 1;
   }
   [[nodiscard]] const std::vector<WeightSpec>& specs() const { return specs_; }
+  [[nodiscard]] WeightSpec& at(WeightId id) { return specs_.at(id); }
   [[nodiscard]] std::int64_t trainable_count() const;
 
  private:
@@ -43,8 +48,8 @@ class Layout {
 // Float32 on the CPU. The values depend only on the seed and the weight's name.
 Tensor initial_value(const WeightSpec& spec, std::uint64_t seed);
 
-// Copies a value to the device as a weight: float32, and channels last if it has four dimensions.
-Tensor place_weight(const Tensor& value, at::Device device);
+// Room for a weight on the CPU: float32, and channels last if it has four dimensions.
+Tensor empty_weight(at::IntArrayRef shape);
 
 // One run through a model.
 struct Pass {

@@ -9,6 +9,10 @@ namespace {
 
 Tensor box_centres(const Tensor& boxes) { return box_corners(boxes) + box_sizes(boxes) * 0.5; }
 
+Tensor move_far_edges(const Tensor& boxes, double by) {
+  return at::cat({box_corners(boxes), boxes.slice(-1, 2, 4) + by}, -1);
+}
+
 }  // namespace
 
 Tensor box_areas(const Tensor& boxes) {
@@ -26,17 +30,21 @@ Tensor pairwise_iou(const Tensor& a, const Tensor& b) {
   return shared / (box_areas(a).unsqueeze(-1) + box_areas(b).unsqueeze(-2) - shared + kBoxEpsilon);
 }
 
-Tensor encode_boxes(const Tensor& boxes, const Tensor& anchors, DeltaWeights weights) {
+Tensor encode_boxes(const Tensor& boxes, const Tensor& anchors, BoxCode code) {
+  if (code.inclusive)
+    return encode_boxes(move_far_edges(boxes, 1), move_far_edges(anchors, 1), {code.shift, code.size});
   const Tensor anchor_sizes = box_sizes(anchors) + kBoxEpsilon;
   const Tensor shifts = (box_centres(boxes) - box_centres(anchors)) / anchor_sizes;
   const Tensor growth = ((box_sizes(boxes) + kBoxEpsilon) / anchor_sizes).log();
-  return at::cat({shifts * weights.shift, growth * weights.size}, -1);
+  return at::cat({shifts * code.shift, growth * code.size}, -1);
 }
 
-Tensor decode_boxes(const Tensor& deltas, const Tensor& anchors, DeltaWeights weights) {
+Tensor decode_boxes(const Tensor& deltas, const Tensor& anchors, BoxCode code) {
+  if (code.inclusive)
+    return move_far_edges(decode_boxes(deltas, move_far_edges(anchors, 1), {code.shift, code.size}), -1);
   const double max_growth = std::log(1000.0 / 16);
-  const Tensor centres = deltas.slice(-1, 0, 2) / weights.shift * box_sizes(anchors) + box_centres(anchors);
-  const Tensor sizes = (deltas.slice(-1, 2, 4) / weights.size).clamp_max(max_growth).exp() * box_sizes(anchors);
+  const Tensor centres = deltas.slice(-1, 0, 2) / code.shift * box_sizes(anchors) + box_centres(anchors);
+  const Tensor sizes = (deltas.slice(-1, 2, 4) / code.size).clamp_max(max_growth).exp() * box_sizes(anchors);
   const Tensor corners = centres - sizes * 0.5;
   return at::cat({corners, corners + sizes}, -1);
 }

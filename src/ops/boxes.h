@@ -7,15 +7,15 @@ namespace headway {
 
 // Boxes are float32 [..., 4] as in geometry/box.h, and deltas are [dy, dx, dh, dw]. Leading dimensions broadcast.
 
-// What deltas are multiplied by.
-struct DeltaWeights {
-  double shift = 1, size = 1;
+struct BoxCode {
+  double shift = 1, size = 1;  // What deltas are multiplied by.
+  bool inclusive = false;      // Whether a box's far edges name its last pixels, so that its sides are 1 longer.
 };
 
 // [..., N, 4] and [..., M, 4] give [..., N, M].
 Tensor pairwise_iou(const Tensor& a, const Tensor& b);
-Tensor encode_boxes(const Tensor& boxes, const Tensor& anchors, DeltaWeights weights);
-Tensor decode_boxes(const Tensor& deltas, const Tensor& anchors, DeltaWeights weights);
+Tensor encode_boxes(const Tensor& boxes, const Tensor& anchors, BoxCode code);
+Tensor decode_boxes(const Tensor& deltas, const Tensor& anchors, BoxCode code);
 Tensor clip_boxes(const Tensor& boxes, ImageSize window);
 
 // [..., 2]: the top left corner, and the height and width.

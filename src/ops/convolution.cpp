@@ -17,6 +17,10 @@ Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, s
     return bias.defined() ? output.add_(bias.view({-1, 1, 1})) : output;
   }
   const std::int64_t window = kernel.size(2);
+  // With fewer channels than a vector holds, oneDNN's strided 1x1 kernel hangs or gives a wrong gradient.
+  if (window == 1 && stride > 1 && input.size(1) < 16) {
+    return at::conv2d(input.slice(2, 0, {}, stride).slice(3, 0, {}, stride), kernel, bias);
+  }
   if (padding == Padding::kSymmetric || stride == 1 || window == 1)
     return at::conv2d(input, kernel, bias, stride, window / 2);
   const auto total = [&](std::int64_t side) {

@@ -31,4 +31,10 @@ FolderLock::FolderLock(const std::string& folder) {
   }
 }
 
+bool FolderLock::is_held(const std::string& folder) {
+  const Descriptor fd(open(join_path(folder, ".lock").c_str(), O_RDONLY | O_CLOEXEC));
+  flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  return fcntl(fd.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
 }  // namespace headway

@@ -12,6 +12,9 @@ class FolderLock {
   // Throws UserError if another process still holds it after a short wait.
   explicit FolderLock(const std::string& folder);
 
+  // Only for a process that does not hold it, as closing the file would let it go.
+  static bool is_held(const std::string& folder);
+
  private:
   Descriptor fd_;
 };

@@ -36,8 +36,7 @@ std::vector<CocoObject> to_objects(const Detections& detections, std::int64_t ro
 }  // namespace
 
 MaskRcnn make_maskrcnn(const MaskRcnnConfig& config, const WeightTraits& traits, const Backend& backend) {
-  return {config, traits.contains(kResNetStyleTrait) ? ResNetStyle::kPyTorch : ResNetStyle::kTensorFlow,
-          backend.device};
+  return {config, resnet_style_in(traits).value_or(default_resnet_style(config.lineage)), backend.device};
 }
 
 std::vector<std::vector<CocoObject>> find_objects(const MaskRcnn& model, const Weights& weights, const Backend& backend,

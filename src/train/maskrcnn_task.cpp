@@ -139,6 +139,7 @@ class MaskRcnnTask final : public Task {
         eval_parser_(config) {}
 
   [[nodiscard]] const Layout& layout() const override { return model_.layout(); }
+  [[nodiscard]] WeightTraits traits() const override { return traits_of(model_.resnet_style()); }
   [[nodiscard]] const Parser& train_parser() const override { return train_parser_; }
   [[nodiscard]] const Parser& eval_parser() const override { return eval_parser_; }
   [[nodiscard]] LossScales loss_scales() const override {

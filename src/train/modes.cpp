@@ -8,8 +8,8 @@
 #include "formats/tf_checkpoint.h"
 #include "input/shard_list.h"
 #include "storage/folder_lock.h"
+#include "train/any_checkpoint.h"
 #include "train/best_checkpoint.h"
-#include "train/tensorflow_run.h"
 #include "train/trainer.h"
 #include "train/validation.h"
 #include "train/weight_source.h"
@@ -26,32 +26,28 @@ std::unique_ptr<ShardSet> open_shards(const RunContext& run, const DataConfig& d
 }
 
 Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
-                    const Checkpoint& checkpoint) {
-  const Safetensors file = parse_weights(checkpoint.files.at(kModelFile));
-  Model model{
-      .task = make_task(tree, file.metadata, backend), .traits = file.metadata, .record = read_run_record(checkpoint)};
-  model.weights = located(checkpoint.path, [&] { return restore_weights(model.task->layout(), file, backend.device); });
+                    const OpenCheckpoint& checkpoint, Purpose purpose) {
+  Model model{.task = make_task(tree, checkpoint.model.traits, backend), .record = checkpoint.record};
+  model.weights = located(checkpoint.path, [&] {
+    return restore_for_scoring(model.task->layout(), checkpoint.model, checkpoint.averages,
+                               purpose == Purpose::kRun && run.config.average, backend.device);
+  });
   model.record.experiment = tree.experiment();
   print_result(concat("restored model from ", checkpoint.path, "."));
   print_result(concat("restored from checkpoint: ", checkpoint.path));
-  run.heartbeat.position(checkpoint.step, run.config.trainer.train_steps);
+  run.heartbeat.position(model.record.step, run.config.trainer.train_steps);
   return model;
 }
 
 Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend) {
   const InitConfig& init = run.config.init;
-  const std::string bytes =
-      init.source.empty() ? "" : read_starting_weights(run.files, init.source, run.heartbeat.pulse());
-  const Safetensors file = init.source.empty()
-                               ? Safetensors()
-                               : located(init.source, [&] { return adopt_starting_weights(parse_weights(bytes)); });
-  // The traits describe the backbone, so they come along only with it.
-  const bool takes_backbone =
-      std::ranges::any_of(init.modules, [](const std::string& module) { return module != "decoder"; });
-  Model model{.traits = takes_backbone ? file.metadata : WeightTraits(), .record = {.experiment = tree.experiment()}};
+  const StoredWeights stored =
+      init.source.empty() ? StoredWeights() : open_starting_weights(run.files, init.source, run.heartbeat.pulse());
   run.heartbeat.phase("initializing the model");
-  model.task = make_task(tree, model.traits, backend);
-  model.weights = starting_weights(model.task->layout(), file, init, run.config.runtime.seed, backend.device);
+  // The traits describe the backbone, so they come along only with it.
+  Model model{.task = make_task(tree, init.takes("backbone") ? stored.traits : WeightTraits(), backend),
+              .record = {.experiment = tree.experiment()}};
+  model.weights = starting_weights(model.task->layout(), stored, init, run.config.runtime.seed, backend.device);
   run.heartbeat.position(0, run.config.trainer.train_steps);
   return model;
 }
@@ -63,13 +59,12 @@ void train(const RunContext& run, const ConfigTree& tree, const Backend& backend
   const FolderLock lock(run.model_dir);
 
   print_result("restoring or initializing model...");
-  auto resumed = CheckpointStore(run.files, run.model_dir, run.heartbeat.pulse()).load_newest();
-  if (!resumed) resumed = load_tensorflow_run(run.files, run.model_dir, run.heartbeat.pulse());
-  Model model = resumed ? restore_model(run, tree, backend, *resumed) : new_model(run, tree, backend);
+  auto resumed = open_newest_checkpoint(run.files, run.model_dir, Purpose::kResume, run.heartbeat.pulse());
+  Model model = resumed ? restore_model(run, tree, backend, *resumed, Purpose::kResume) : new_model(run, tree, backend);
   log_info("the model has " + count_of(model.task->layout().trainable_count(), "trainable parameter"));
   const auto validation = held_out ? std::make_unique<Validation>(run, *held_out, *model.task, mode) : nullptr;
   if (resumed) {
-    for (const std::string& change : tree.changes_since(resumed->files.at(kParamsFile))) log_info("changed: " + change);
+    for (const std::string& change : tree.changes_since(resumed->params)) log_info("changed: " + change);
     reconcile_shard_list(run.files, run.model_dir, *shards, run.config.train_data);
   } else {
     store_shard_list(run.files, run.model_dir, *shards, run.config.train_data);
@@ -92,26 +87,29 @@ void train(const RunContext& run, const ConfigTree& tree, const Backend& backend
     const std::int64_t next = interval > 0 ? std::min(last, (from / interval + 1) * interval) : last;
     const Checkpoint reached = trainer.train_until(next);
     done = reached.step >= last;
-    if (validation) validation->run(model.weights, reached, /*write_results=*/done);
+    if (validation) validation->run(trainer.scored_weights(), reached, /*write_results=*/done);
   }
 }
 
-// The newest checkpoint that verifies, once it is beyond step `scored`.
-Checkpoint wait_for_checkpoint(const RunContext& run, const CheckpointStore& store, std::int64_t scored) {
+// The newest checkpoint that verifies, once it is beyond step `scored`. With kFollowEval, empty once no trainer runs.
+std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::int64_t scored, Mode mode) {
   constexpr double kRetrySeconds = 30;  // For a newest one that did not verify, which a trainer may write again.
   const TrainerConfig& config = run.config.trainer;
+  const CheckpointStore store(run.files, run.model_dir, run.heartbeat.pulse());
   std::optional<std::int64_t> tried;
   Stopwatch since_tried;
   for (const Stopwatch waited;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
     stop_if_signalled();
     run.heartbeat.phase("waiting for a checkpoint in " + run.model_dir);  // This wait has its own deadline.
+    const bool is_last_look = mode == Mode::kFollowEval && !FolderLock::is_held(run.model_dir);
     const auto newest = store.newest_whole_step();
     if (newest > scored && (newest != tried || since_tried.seconds() > kRetrySeconds)) {
       auto checkpoint = store.load_newest({kOptimizerFile});
-      if (checkpoint && checkpoint->step > scored) return std::move(*checkpoint);
+      if (checkpoint && checkpoint->step > scored) return open_checkpoint(std::move(*checkpoint));
       tried = newest;
       since_tried.lap();
     }
+    if (is_last_look) return std::nullopt;
     if (waited.seconds() < config.continuous_eval_timeout) continue;
     throw IoError(concat("no checkpoint came in ", format_duration(waited.seconds()), " after step ",
                          std::max<std::int64_t>(scored, 0), " of ", config.train_steps),
@@ -121,21 +119,21 @@ Checkpoint wait_for_checkpoint(const RunContext& run, const CheckpointStore& sto
 
 void evaluate(const RunContext& run, const ConfigTree& tree, const Backend& backend, Mode mode) {
   const auto held_out = open_shards(run, run.config.validation_data);
-  const CheckpointStore store(run.files, run.model_dir, run.heartbeat.pulse());
-  const bool follow = mode == Mode::kContinuousEval;
+  const std::string& source = run.checkpoint.empty() ? run.model_dir : run.checkpoint;
   print_result("restoring or initializing model...");
-  for (std::int64_t scored = -1;;) {
-    auto checkpoint = scored < 0
-                          ? load_any_checkpoint(run.files, run.model_dir, run.heartbeat.pulse(), {kOptimizerFile})
-                          : std::nullopt;
-    if (!checkpoint && follow) checkpoint = wait_for_checkpoint(run, store, scored);
-    if (!checkpoint)
-      throw UserError("there is no checkpoint to evaluate", run.model_dir, "train first, or check --model_dir");
-    scored = checkpoint->step;
-    const Model model = restore_model(run, tree, backend, *checkpoint);
-    const bool is_last = !follow || scored >= run.config.trainer.train_steps;
-    Validation(run, *held_out, *model.task, mode).run(model.weights, *checkpoint, /*write_results=*/is_last);
-    if (is_last) return;
+  auto checkpoint = open_any_checkpoint(run.files, source, run.heartbeat.pulse());
+  if (!checkpoint && mode != Mode::kEval) checkpoint = wait_for_checkpoint(run, -1, mode);
+  if (!checkpoint) throw UserError("there is no checkpoint to evaluate", source, "train first, or check the path");
+  while (checkpoint) {
+    const Checkpoint scored{.step = checkpoint->record.step, .path = checkpoint->path};
+    const bool is_last = mode == Mode::kEval || scored.step >= run.config.trainer.train_steps;
+    {
+      const Model model = restore_model(run, tree, backend, *checkpoint, Purpose::kRun);
+      checkpoint.reset();
+      Validation(run, *held_out, *model.task, mode)
+          .run(model.weights, scored, /*write_results=*/is_last || mode == Mode::kFollowEval);
+    }
+    if (!is_last) checkpoint = wait_for_checkpoint(run, scored.step, mode);
   }
 }
 

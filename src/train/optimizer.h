@@ -1,11 +1,12 @@
 #pragma once
 
-#include "config/run_config.h"
+#include "config/optimizer_config.h"
 #include "models/weights.h"
 
 namespace headway {
 
-// Keras's SGD or Adam. In Keras the learning rate sits inside SGD's velocity, which matters whenever the rate changes.
+// Keras's SGD, Adam and RMSprop, and Model Garden's AdamW and LARS, with their state named and signed as there. The
+// learning rate sits inside SGD's momentum, which matters whenever the rate changes.
 class Optimizer {
  public:
   Optimizer(const OptimizerConfig& config, const Layout& layout, const Weights& weights);
@@ -28,12 +29,18 @@ class Optimizer {
  private:
   struct Entry {
     std::string name;
-    bool is_kernel;
-    Tensor first, second;  // SGD's velocity, or Adam's two moments.
+    bool is_kernel, is_decayed, is_adapted;
+    Tensor weight;
+    NamedTensors slots;
   };
 
+  void apply_sgd(const Entry& entry, const Tensor& gradient, double rate) const;
+  void apply_adam(const Entry& entry, const Tensor& gradient, const Update& update) const;
+  void apply_rmsprop(const Entry& entry, const Tensor& gradient, double rate) const;
+  void apply_lars(const Entry& entry, const Tensor& gradient, double rate) const;
+
   OptimizerConfig config_;
-  std::vector<Tensor> trained_;
+  std::vector<Tensor> trained_, kernels_;
   std::vector<Entry> entries_;
 };
 

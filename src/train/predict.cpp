@@ -6,24 +6,24 @@
 #include "config/overrides.h"
 #include "formats/picture.h"
 #include "input/image_files.h"
+#include "train/any_checkpoint.h"
 #include "train/detector.h"
 #include "train/run_context.h"
 #include "train/run_record.h"
-#include "train/tensorflow_run.h"
 
 namespace headway {
 namespace {
 
-Checkpoint load_checkpoint(FileSystem& files, Heartbeat& heartbeat, const std::string& path) {
-  auto checkpoint = load_any_checkpoint(files, path, heartbeat.pulse(), {kOptimizerFile});
+OpenCheckpoint load_checkpoint(FileSystem& files, Heartbeat& heartbeat, const std::string& path) {
+  auto checkpoint = open_any_checkpoint(files, path, heartbeat.pulse());
   if (!checkpoint) throw UserError("there is no checkpoint to predict with", path, "train first, or check --model_dir");
   return std::move(*checkpoint);
 }
 
 // The run's own settings, but for those that describe the machine that it trained on.
-ConfigTree prediction_config(FileSystem& files, const Checkpoint& checkpoint, const Job& job) {
-  ConfigTree tree = experiment_defaults(read_run_record(checkpoint).experiment);
-  auto stored = parse_yaml(checkpoint.files.at(kParamsFile), join_path(checkpoint.path, kParamsFile));
+ConfigTree prediction_config(FileSystem& files, const OpenCheckpoint& checkpoint, const Job& job) {
+  ConfigTree tree = experiment_defaults(checkpoint.record.experiment);
+  auto stored = parse_yaml(checkpoint.params, join_path(checkpoint.path, kParamsFile));
   std::erase_if(stored, [](const Assignment& entry) {
     return entry.key.starts_with("runtime.") && entry.key != "runtime.mixed_precision_dtype";
   });
@@ -49,17 +49,19 @@ ExitCode predict(FileSystem& files, Heartbeat& heartbeat, const Job& job) {
   const bool annotated = !job.annotations.empty();
   const CocoDataset annotations = annotated ? read_coco_dataset(files, job.annotations) : CocoDataset();
   const std::vector<ImageFile> images = list_image_files(files, job.inputs, annotated ? &annotations : nullptr);
-  const Checkpoint checkpoint = load_checkpoint(files, heartbeat, job.model_dir);
+  const OpenCheckpoint checkpoint = load_checkpoint(files, heartbeat, job.model_dir);
   const ConfigTree tree = prediction_config(files, checkpoint, job);
   const MaskRcnnConfig config = read_maskrcnn_config(tree);
-  const Backend backend = start_backend(read_run_config(tree).runtime);
-  const Safetensors stored = parse_weights(checkpoint.files.at(kModelFile));
-  const MaskRcnn model = make_maskrcnn(config, stored.metadata, backend);
-  const Weights weights =
-      located(checkpoint.path, [&] { return restore_weights(model.layout(), stored, backend.device); });
+  const RunConfig run = read_run_config(tree);
+  const Backend backend = start_backend(run.runtime);
+  const MaskRcnn model = make_maskrcnn(config, checkpoint.model.traits, backend);
+  const Weights weights = located(checkpoint.path, [&] {
+    return restore_for_scoring(model.layout(), checkpoint.model, checkpoint.averages, run.average.has_value(),
+                               backend.device);
+  });
   log_info(concat("predicting ", count_of(std::ssize(images), "image"), " with ", checkpoint.path));
 
-  ClassNames names = read_run_record(checkpoint).class_names;
+  ClassNames names = checkpoint.record.class_names;
   names.insert(annotations.categories.begin(), annotations.categories.end());
   const MaskRcnnEvalParser parser(config);
   const std::string results_path = join_path(job.output, "results.json");

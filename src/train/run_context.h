@@ -15,6 +15,7 @@ struct RunContext {
   FileSystem& files;
   Heartbeat& heartbeat;
   std::string model_dir;
+  std::string checkpoint;  // To evaluate in place of model_dir's newest.
   RunConfig config;
 };
 

@@ -11,6 +11,7 @@ namespace headway {
 // The files of a checkpoint.
 constexpr const char* kModelFile = "model.safetensors";
 constexpr const char* kOptimizerFile = "optimizer.safetensors";
+constexpr const char* kAverageFile = "average.safetensors";  // Only if the run averages its weights.
 constexpr const char* kParamsFile = "params.yaml";
 constexpr const char* kStateFile = "state.json";
 

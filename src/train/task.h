@@ -31,6 +31,7 @@ class Task {
 
   virtual ~Task() = default;
   [[nodiscard]] virtual const Layout& layout() const = 0;
+  [[nodiscard]] virtual WeightTraits traits() const = 0;
   [[nodiscard]] virtual const Parser& train_parser() const = 0;
   [[nodiscard]] virtual const Parser& eval_parser() const = 0;
   [[nodiscard]] virtual LossScales loss_scales() const = 0;

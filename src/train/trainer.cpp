@@ -21,7 +21,7 @@ bool is_due(std::int64_t step, std::int64_t interval) { return interval > 0 && s
 }  // namespace
 
 Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& shards, Model& model,
-                 const Checkpoint* resumed, std::string params)
+                 const OpenCheckpoint* resumed, std::string params)
     : run_(run),
       config_(run.config.trainer),
       backend_(backend),
@@ -32,29 +32,26 @@ Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& 
       store_(run.files, run.model_dir, run.heartbeat.pulse()),
       events_(run.files, join_path(run.model_dir, "train")),
       summarized_step_(model.record.step) {
-  if (resumed == nullptr) return;
-  restore_optimizer(*resumed);
-  saved_ = {.step = resumed->step, .path = resumed->path};
+  if (run.config.average) average_.emplace(*run.config.average, model.task->layout(), model.weights, model.record.step);
+  if (config_.parts_per_step > 1) {
+    log_info(concat("each step adds up the gradients of ", config_.parts_per_step, " parts of ",
+                    count_of(run.config.train_data.batch_size / config_.parts_per_step, "sample")));
+  }
+  if (resumed != nullptr) located(resumed->path, [&] { restore(*resumed); });
 }
 
-void Trainer::restore_optimizer(const Checkpoint& checkpoint) {
-  if (!checkpoint.files.contains(kOptimizerFile)) {
-    log_warning(
-        "only the weights and the step come from a TensorFlow checkpoint: the optimiser's state starts at zero");
-    return;
-  }
-  const Safetensors file = parse_safetensors(checkpoint.files.at(kOptimizerFile));
-  std::int64_t missing = 0;
-  for (const auto& [name, slot] : optimizer_.slots()) {
-    const auto stored = file.tensors.find(name);
-    if (stored == file.tensors.end()) {
-      ++missing;
-    } else {
-      slot.copy_(to_tensor(name, stored->second));
-    }
-  }
+void Trainer::restore(const OpenCheckpoint& checkpoint) {
+  saved_ = {.step = checkpoint.record.step, .path = checkpoint.path};
+  const std::int64_t missing = restore_by_name(optimizer_.slots(), checkpoint.slots);
   if (missing > 0)
-    log_warning(concat("the optimiser's settings changed, so ", missing, " of its tensors start at zero"));
+    log_warning(concat("the checkpoint lacks ", missing, " tensors of this optimiser's state, which start at zero"));
+  if (average_ && restore_by_name(average_->averages(), checkpoint.averages) > 0) {
+    log_warning("the checkpoint lacks averages of the weights, so they start here");
+  }
+}
+
+const Weights& Trainer::scored_weights() const {
+  return average_ && model_.record.step > 0 ? average_->weights() : model_.weights;
 }
 
 Checkpoint Trainer::train_until(std::int64_t step) {
@@ -63,24 +60,19 @@ Checkpoint Trainer::train_until(std::int64_t step) {
   Pipeline pipeline(shards_, model_.task->train_parser(),
                     {.begin = record.next_sample,
                      .end = record.next_sample + std::max<std::int64_t>(step - record.step, 0) * data.batch_size,
-                     .batch_size = data.batch_size,
+                     .batch_size = data.batch_size / config_.parts_per_step,
                      .seed = data.seed,
                      .threads = run_.config.runtime.input_threads,
                      .budget_bytes = run_.config.runtime.input_bytes});
   if (record.step < step) print_result(train_start_line(record.step, step));
   while (record.step < step) {
     const Stopwatch clock;
-    std::optional<Batch> batch;
     try {
-      stop_if_signalled();
-      batch = pipeline.next(run_.heartbeat.pulse());
-      if (!batch) break;
-      note_lost(batch->lost);
+      take_step(pipeline);
     } catch (const Error&) {
       if (record.step > 0) save();
       throw;
     }
-    take_step(*batch);
     const double seconds = clock.seconds();
     metered_seconds_ += seconds;
     run_.heartbeat.stepped(record.step, seconds);
@@ -94,15 +86,24 @@ Checkpoint Trainer::train_until(std::int64_t step) {
   return saved_;
 }
 
-void Trainer::take_step(const Batch& batch) {
+// A signal or a fault in the input throws, and leaves the model as it was before the step.
+void Trainer::take_step(Pipeline& pipeline) {
   RunRecord& record = model_.record;
-  run_.heartbeat.phase("computing a step");
-  meter_.add(train_step(*model_.task, model_.weights, optimizer_, backend_.upload(batch), record.step,
-                        run_.config.schedule(record.step)));
+  TrainStep step(*model_.task, model_.weights, optimizer_, config_.parts_per_step);
+  for (std::int64_t part = 0; part < config_.parts_per_step; ++part) {
+    stop_if_signalled();
+    const std::optional<Batch> batch = pipeline.next(run_.heartbeat.pulse());
+    if (!batch) throw std::logic_error("the input ended before the last step");
+    note_lost(batch->lost);
+    run_.heartbeat.phase("computing a step");
+    step.add(backend_.upload(*batch));
+    for (const SampleNotes& notes : batch->notes)
+      record.class_names.insert(notes.class_names.begin(), notes.class_names.end());
+  }
+  meter_.add(step.finish(record.step, run_.config.schedule(record.step)));
   ++record.step;
-  record.next_sample += batch.size();
-  for (const SampleNotes& notes : batch.notes)
-    record.class_names.insert(notes.class_names.begin(), notes.class_names.end());
+  record.next_sample += run_.config.train_data.batch_size;
+  if (average_) average_->update(record.step);
 }
 
 void Trainer::note_lost(const std::vector<LostRecord>& lost) {
@@ -162,7 +163,9 @@ void Trainer::save() {
     throw Diverged("non_finite_loss", "the weights are no longer finite numbers", concat("step ", record.step));
   }
   Checkpoint checkpoint{.step = record.step};
-  checkpoint.files[kModelFile] = serialize_tensors(name_weights(model_.task->layout(), model_.weights), model_.traits);
+  checkpoint.files[kModelFile] =
+      serialize_tensors(name_weights(model_.task->layout(), model_.weights), model_.task->traits());
+  if (average_ && record.step > 0) checkpoint.files[kAverageFile] = serialize_tensors(average_->averages(), {});
   checkpoint.files[kOptimizerFile] = serialize_tensors(optimizer_.slots(), {});
   checkpoint.files[kParamsFile] = params_;
   checkpoint.files[kStateFile] = serialize_run_record(record);

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "input/shard_set.h"
-#include "train/checkpoint_store.h"
+#include "input/pipeline.h"
+#include "train/any_checkpoint.h"
 #include "train/run_context.h"
-#include "train/run_record.h"
 #include "train/step.h"
+#include "train/weight_average.h"
 
 namespace headway {
 
@@ -14,7 +14,6 @@ namespace headway {
 struct Model {
   std::unique_ptr<Task> task;
   Weights weights;
-  WeightTraits traits;
   RunRecord record;
 };
 
@@ -23,15 +22,17 @@ class Trainer {
  public:
   // `resumed` is the checkpoint that `model` came from, or null. `params` is the config to store with each save.
   Trainer(const RunContext& run, const Backend& backend, const ShardSet& shards, Model& model,
-          const Checkpoint* resumed, std::string params);
+          const OpenCheckpoint* resumed, std::string params);
 
   // Trains up to an absolute step, and returns its checkpoint, without the files' contents. On a signal or a fault in
   // the input it saves and then throws. After a divergence it throws without saving.
   Checkpoint train_until(std::int64_t step);
+  // The averaged weights, if the run has them.
+  [[nodiscard]] const Weights& scored_weights() const;
 
  private:
-  void restore_optimizer(const Checkpoint& checkpoint);
-  void take_step(const Batch& batch);
+  void restore(const OpenCheckpoint& checkpoint);
+  void take_step(Pipeline& pipeline);
   void note_lost(const std::vector<LostRecord>& lost);
   void require_healthy(const Scalars& means) const;
   void report();
@@ -44,6 +45,7 @@ class Trainer {
   Model& model_;
   std::string params_;
   Optimizer optimizer_;
+  std::optional<WeightAverage> average_;
   CheckpointStore store_;
   EventWriter events_;
   LossMeter meter_;

@@ -101,7 +101,7 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   output.erase("steps_per_second");
   run_.heartbeat.metrics(output);
   try {
-    offer_as_best(checkpoint, output.at(best_metric_));
+    if (run_.checkpoint.empty()) offer_as_best(checkpoint, output.at(best_metric_));
     if (write_results) log_info("wrote the predictions to " + evaluator->write_results(run_.files, folder_));
   } catch (const Error& error) {
     log_warning(concat("the scores stand, but a file that goes with them is missing: ", error.what(), " (",

@@ -1,19 +1,19 @@
 #include "train/weight_files.h"
 
-#include <ATen/ops/empty.h>
+#include <ATen/core/grad_mode.h>
 
 #include <algorithm>
-#include <cstring>
+#include <deque>
 #include <set>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "formats/garden_weights.h"
 
 namespace headway {
 namespace {
 
-std::string show_shape(const std::vector<std::int64_t>& shape) { return "[" + join(shape) + "]"; }
+constexpr const char* kResNetStyleTrait = "resnet_style";
+constexpr std::array<std::string_view, 3> kResNetStyleNames{"tensorflow", "tensorflow1", "pytorch"};  // As the enum.
 
 // The first `count` parts of a dotted name.
 std::string leading_parts(const std::string& name, std::size_t count) {
@@ -22,35 +22,57 @@ std::string leading_parts(const std::string& name, std::size_t count) {
   return join(parts, ".");
 }
 
-// Empty if the file holds this weight.
-std::string mismatch(const WeightSpec& spec, const Safetensors& file) {
-  const auto found = file.tensors.find(spec.name);
-  if (found == file.tensors.end()) return "it lacks " + spec.name;
+// Empty if this weight is stored.
+std::string mismatch(const WeightSpec& spec, const StoredWeights& stored) {
+  const auto found = stored.tensors.find(spec.name);
+  if (found == stored.tensors.end()) return "it lacks " + spec.name;
   if (found->second.shape == spec.shape) return "";
-  return concat("its ", spec.name, " is ", show_shape(found->second.shape), ", and this model's is ",
-                show_shape(spec.shape));
+  return concat("its ", spec.name, " is [", join(found->second.shape), "], and this model's is [", join(spec.shape),
+                "]");
 }
 
-// A tensor that the model lacks, within the parts whose names agree with the model's to `depth`. Empty if none.
-std::string surplus(const std::vector<WeightSpec>& specs, const Safetensors& file, std::size_t depth) {
+// A stored tensor that `specs` lack, within a part that they have. Empty if none. A part is a module, or one stage of
+// the backbone, as its classifier and the stages above max_level cannot change the result.
+std::string surplus(const std::vector<WeightSpec>& specs, const StoredWeights& stored) {
+  const auto part_of = [](const std::string& name) {
+    return leading_parts(name, name.starts_with("backbone.") ? 2 : 1);
+  };
   std::set<std::string> names;
   std::set<std::string> parts;
   for (const WeightSpec& spec : specs) {
     names.insert(spec.name);
-    parts.insert(leading_parts(spec.name, depth));
-    parts.insert(leading_parts(spec.name, 2));
+    parts.insert(part_of(spec.name));
   }
-  for (const auto& entry : file.tensors) {
-    // A stage above max_level is not built, and cannot change the result.
-    if (entry.first.starts_with("backbone.") && !parts.contains(leading_parts(entry.first, 2))) continue;
-    if (!names.contains(entry.first) && parts.contains(leading_parts(entry.first, depth))) {
-      return concat("it has ", entry.first, ", which this model lacks");
-    }
+  for (const auto& entry : stored.tensors) {
+    if (names.contains(entry.first) || !parts.contains(part_of(entry.first))) continue;
+    return concat("it has ", entry.first, ", which this model lacks");
   }
   return "";
 }
 
+void log_start(const Layout& layout, const std::vector<WeightSpec>& wanted, const std::vector<std::string>& resized,
+               const InitConfig& init) {
+  std::set<std::string> fresh;
+  for (const WeightSpec& spec : layout.specs()) fresh.insert(leading_parts(spec.name, 1));
+  for (const WeightSpec& spec : wanted) fresh.erase(leading_parts(spec.name, 1));
+  log_info(concat("loaded ", wanted.size() - resized.size(), " of the model's ", layout.specs().size(), " tensors (",
+                  join(init.modules), ") from ", init.source, fresh.empty() ? "" : "; not loaded: " + join(fresh)));
+  if (!resized.empty()) log_info("the class count differs, so these start afresh: " + join(resized));
+}
+
 }  // namespace
+
+WeightTraits traits_of(ResNetStyle style) {
+  return {{kResNetStyleTrait, std::string(kResNetStyleNames.at(static_cast<std::size_t>(style)))}};
+}
+
+std::optional<ResNetStyle> resnet_style_in(const WeightTraits& traits) {
+  if (!traits.contains(kResNetStyleTrait)) return std::nullopt;
+  const auto* found = std::ranges::find(kResNetStyleNames, traits.at(kResNetStyleTrait));
+  if (found != kResNetStyleNames.end()) return static_cast<ResNetStyle>(found - kResNetStyleNames.begin());
+  throw UserError("the weights are for an unknown kind of ResNet: " + traits.at(kResNetStyleTrait), "",
+                  "upgrade Headway");
+}
 
 NamedTensors name_weights(const Layout& layout, const Weights& weights) {
   NamedTensors named;
@@ -58,108 +80,86 @@ NamedTensors name_weights(const Layout& layout, const Weights& weights) {
   return named;
 }
 
-std::string serialize_tensors(const NamedTensors& tensors, const WeightTraits& traits) {
-  Safetensors file{.metadata = traits};
-  std::vector<Tensor> plain;
-  for (const auto& [name, tensor] : tensors) {
-    const Tensor& values = plain.emplace_back(tensor.detach().to(at::kCPU).contiguous());
-    file.tensors[name] = {.dtype = "F32",
-                          .shape = values.sizes().vec(),
-                          .bytes = {reinterpret_cast<const char*>(values.const_data_ptr<float>()), values.nbytes()}};
-  }
-  return serialize_safetensors(file);
-}
-
-Safetensors parse_weights(std::string_view bytes) {
-  Safetensors file = parse_safetensors(bytes);
-  if (file.metadata.erase(kTensorFlowKernelsKey) == 0) return file;
-  for (auto& [name, tensor] : file.tensors) {
-    std::vector<std::int64_t>& shape = tensor.shape;
-    tensor.tensorflow_order = shape.size() == 2 || shape.size() == 4;
-    std::ranges::reverse(shape);
-    if (shape.size() == 4) std::swap(shape[2], shape[3]);
-  }
-  return file;
-}
-
-Tensor to_tensor(const std::string& name, const StoredTensor& stored) {
-  static const std::map<std::string, at::ScalarType> types{
-      {"F32", at::kFloat}, {"F16", at::kHalf}, {"BF16", at::kBFloat16}, {"F64", at::kDouble}};
-  const auto type = types.find(stored.dtype);
-  if (type == types.end() ||
-      c10::multiply_integers(stored.shape) * at::elementSize(type->second) != stored.bytes.size()) {
-    throw UserError(concat(name, " is not ", show_shape(stored.shape), " floating-point numbers: it has ",
-                           stored.bytes.size(), " bytes of ", stored.dtype),
-                    "", "save the weights again as float32");
-  }
-  const Tensor flat = at::empty({c10::multiply_integers(stored.shape)}, type->second);
-  std::memcpy(flat.data_ptr(), stored.bytes.data(), stored.bytes.size());
-  const std::vector<std::int64_t>& shape = stored.shape;
-  if (!stored.tensorflow_order) return flat.view(shape);
-  if (shape.size() == 2) return flat.view({shape[1], shape[0]}).t();
-  return flat.view({shape[2], shape[3], shape[1], shape[0]}).permute({3, 2, 0, 1});
-}
-
-Weights restore_weights(const Layout& layout, const Safetensors& file, at::Device device) {
+Weights restore_weights(const Layout& layout, const StoredWeights& stored, at::Device device) {
   const auto require = [](const std::string& fault) {
     if (fault.empty()) return;
     throw UserError("the checkpoint belongs to another model: " + fault, "",
                     "use the settings in its params.yaml, or choose another --model_dir (task.init_checkpoint can "
                     "start a new run from these weights)");
   };
-  Weights weights;
+  std::vector<const StoredWeight*> wanted;
+  std::set<std::string> modules;
   for (const WeightSpec& spec : layout.specs()) {
-    require(mismatch(spec, file));
-    weights.push_back(place_weight(to_tensor(spec.name, file.tensors.at(spec.name)), device));
+    require(mismatch(spec, stored));
+    wanted.push_back(&stored.tensors.at(spec.name));
+    modules.insert(leading_parts(spec.name, 1));
   }
-  require(surplus(layout.specs(), file, 0));
-  return weights;
+  require(surplus(layout.specs(), stored));
+  for (const auto& entry : stored.tensors) {
+    if (!modules.contains(leading_parts(entry.first, 1))) require(concat("it has a ", leading_parts(entry.first, 1)));
+  }
+  return load_weights(wanted, device);
 }
 
-Safetensors adopt_starting_weights(Safetensors file) {
-  Safetensors adopted;
-  if (file.tensors.contains("conv1.weight")) {
-    adopted.metadata[kResNetStyleTrait] = "pytorch";
-    for (const auto& [name, tensor] : file.tensors) {
-      if (!name.ends_with(".num_batches_tracked")) adopted.tensors["backbone." + name] = tensor;
+Weights restore_for_scoring(const Layout& layout, StoredWeights stored, const StoredWeights& averages, bool wanted,
+                            at::Device device) {
+  if (wanted && averages.tensors.empty())
+    log_warning("the checkpoint has no averaged weights, so its plain ones are used");
+  if (wanted) {
+    for (const auto& [name, average] : averages.tensors) stored.tensors[name] = average;
+  }
+  return restore_weights(layout, stored, device);
+}
+
+std::int64_t restore_by_name(const NamedTensors& tensors, const StoredWeights& stored) {
+  const at::NoGradGuard no_grad;
+  std::int64_t missing = 0;
+  for (const auto& [name, tensor] : tensors) {
+    const auto found = stored.tensors.find(name);
+    if (found != stored.tensors.end() && tensor.sizes() == found->second.shape) {
+      tensor.copy_(load_weights({&found->second}, at::kCPU)[0]);
+    } else {
+      ++missing;
     }
-    return adopted;
   }
-  std::erase_if(file.metadata, [](const auto& entry) { return entry.first != kResNetStyleTrait; });
-  return file;
+  return missing;
 }
 
-Weights starting_weights(const Layout& layout, const Safetensors& file, const InitConfig& init, std::uint64_t seed,
+StoredWeights adopt_starting_weights(StoredWeights stored) {
+  if (!stored.tensors.contains("conv1.weight")) return stored;
+  StoredWeights adopted{.traits = traits_of(ResNetStyle::kPyTorch)};
+  for (const auto& [name, tensor] : stored.tensors) {
+    if (!name.ends_with(".num_batches_tracked")) adopted.tensors["backbone." + name] = tensor;
+  }
+  return adopted;
+}
+
+Weights starting_weights(const Layout& layout, const StoredWeights& stored, const InitConfig& init, std::uint64_t seed,
                          at::Device device) {
   const auto require = [&](const std::string& fault) {
     if (fault.empty()) return;
     throw UserError("the starting weights do not fit the model: " + fault, init.source,
                     "check task.model.backbone.resnet.model_id and task.init_checkpoint_modules");
   };
-  const auto is_listed = [&](const std::string& module) { return std::ranges::count(init.modules, module) > 0; };
-  Weights weights;
   std::vector<WeightSpec> wanted;
   std::vector<std::string> resized;
+  std::deque<StoredWeight> fresh;
+  std::vector<const StoredWeight*> sources;
   for (const WeightSpec& spec : layout.specs()) {
-    bool loads = !init.source.empty() && (is_listed("all") || is_listed(leading_parts(spec.name, 1)));
+    bool loads = init.takes(leading_parts(spec.name, 1));
     if (loads) wanted.push_back(spec);
-    if (loads && spec.depends_on_classes && file.tensors.contains(spec.name) && !mismatch(spec, file).empty()) {
+    if (loads && spec.depends_on_classes && stored.tensors.contains(spec.name) && !mismatch(spec, stored).empty()) {
       resized.push_back(spec.name);
       loads = false;
     }
-    if (loads) require(mismatch(spec, file));
-    weights.push_back(
-        place_weight(loads ? to_tensor(spec.name, file.tensors.at(spec.name)) : initial_value(spec, seed), device));
+    if (loads) require(mismatch(spec, stored));
+    const auto initialize = [&spec, seed](const Tensor& weight) { weight.copy_(initial_value(spec, seed)); };
+    sources.push_back(loads ? &stored.tensors.at(spec.name)
+                            : &fresh.emplace_back(StoredWeight{.shape = spec.shape, .fill = initialize}));
   }
-  if (init.source.empty()) return weights;
-  require(surplus(wanted, file, 2));  // A deeper ResNet holds every tensor of a shallower one.
-  log_info(concat("loaded ", wanted.size() - resized.size(), " of the model's ", weights.size(), " tensors (",
-                  join(init.modules), ") from ", init.source));
-  if (!resized.empty()) log_info("the class count differs, so these start afresh: " + join(resized));
-  if (file.metadata.contains(kResNetStyleTrait) &&
-      std::ranges::any_of(wanted, [](const WeightSpec& spec) { return spec.name.starts_with("backbone."); })) {
-    log_info("the backbone uses PyTorch's padding and batch-norm settings, as these weights were trained with them");
-  }
+  require(surplus(wanted, stored));  // A deeper ResNet holds every tensor of a shallower one.
+  Weights weights = load_weights(sources, device);
+  if (!init.source.empty()) log_start(layout, wanted, resized, init);
   return weights;
 }
 

@@ -1,31 +1,32 @@
 #pragma once
 
 #include "config/run_config.h"
-#include "formats/safetensors.h"
-#include "models/weights.h"
+#include "models/resnet.h"
+#include "train/stored_weights.h"
 
 namespace headway {
 
-// Says how a set of weights must be run. It travels with them, in the safetensors header.
-using WeightTraits = std::map<std::string, std::string>;
-constexpr const char* kResNetStyleTrait = "resnet_style";  // "pytorch", or absent for TensorFlow's.
+// Fits stored weights to a model.
+
+WeightTraits traits_of(ResNetStyle style);
+// Empty if the traits do not say. Throws UserError for a style that is not known.
+std::optional<ResNetStyle> resnet_style_in(const WeightTraits& traits);
 
 NamedTensors name_weights(const Layout& layout, const Weights& weights);
-std::string serialize_tensors(const NamedTensors& tensors, const WeightTraits& traits);
-// Parses a file of weights, and gives every shape in PyTorch's order. The result points into `bytes`.
-Safetensors parse_weights(std::string_view bytes);
-// A copy on the CPU. Throws UserError for a type that is not floating point, or a size that does not suit the shape.
-Tensor to_tensor(const std::string& name, const StoredTensor& stored);
 
-// Every weight from a checkpoint's file. Throws UserError, naming a tensor, unless it holds exactly this model.
-Weights restore_weights(const Layout& layout, const Safetensors& file, at::Device device);
+// Every weight of a checkpoint. Throws UserError, naming a tensor, unless it holds exactly this model.
+Weights restore_weights(const Layout& layout, const StoredWeights& stored, at::Device device);
+// The same, with `averages` in place of the weights that have one, if `wanted`. It warns if there are none.
+Weights restore_for_scoring(const Layout& layout, StoredWeights stored, const StoredWeights& averages, bool wanted,
+                            at::Device device);
+// Copies into each of `tensors` its stored namesake. Returns how many have none.
+std::int64_t restore_by_name(const NamedTensors& tensors, const StoredWeights& stored);
 
-// Renames a plain torchvision or timm ResNet to be a backbone, and gives it its traits. Our own files stay as they are.
-Safetensors adopt_starting_weights(Safetensors file);
-
-// Random weights, with `init.modules` taken from `file` if there is a source. Says what it loaded. Throws UserError
-// unless those modules match, but for layers whose size follows the class count.
-Weights starting_weights(const Layout& layout, const Safetensors& file, const InitConfig& init, std::uint64_t seed,
+// Renames a plain torchvision or timm ResNet to be a backbone, and gives it its traits. Other weights stay as they are.
+StoredWeights adopt_starting_weights(StoredWeights stored);
+// Random weights, with `init.modules` taken from `stored` if there is a source. Says what it loaded and what it did
+// not. Throws UserError unless those modules match, but for layers whose size follows the class count.
+Weights starting_weights(const Layout& layout, const StoredWeights& stored, const InitConfig& init, std::uint64_t seed,
                          at::Device device);
 
 }  // namespace headway

@@ -7,8 +7,8 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "formats/tf_checkpoint.h"
-#include "train/run_record.h"
-#include "train/tensorflow_run.h"
+#include "train/any_checkpoint.h"
+#include "train/weight_files.h"
 
 namespace headway {
 namespace {
@@ -43,24 +43,28 @@ std::string download(const std::string& name, const Pulse& pulse) {
                   concat("check the name and the network, or ", kHint));
 }
 
-std::string read_local(FileSystem& files, const std::string& source, const Pulse& pulse) {
+StoredWeights open_file(FileSystem& files, const std::string& path) {
+  const auto bytes = std::make_shared<const std::string>(files.read_all(path));
+  return located(path, [&] { return adopt_starting_weights(open_safetensors(bytes)); });
+}
+
+StoredWeights open_local(FileSystem& files, const std::string& source, const Pulse& pulse) {
   const auto info = files.stat(source);
-  if (info && !info->is_folder && !find_tf_checkpoint(files, source)) return files.read_all(source);
-  auto checkpoint = load_any_checkpoint(files, source, pulse, {kOptimizerFile});
-  if (checkpoint) return std::move(checkpoint->files.at(kModelFile));
-  if (files.stat(join_path(source, kModelFile))) return files.read_all(join_path(source, kModelFile));
+  if (info && !info->is_folder && !find_tf_checkpoint(files, source)) return open_file(files, source);
+  if (auto checkpoint = open_any_checkpoint(files, source, pulse)) return std::move(checkpoint->model);
+  if (files.stat(join_path(source, kModelFile))) return open_file(files, join_path(source, kModelFile));
   throw UserError("there are no starting weights here", source, kHint);
 }
 
 }  // namespace
 
-std::string read_starting_weights(FileSystem& files, const std::string& source, const Pulse& pulse) {
+StoredWeights open_starting_weights(FileSystem& files, const std::string& source, const Pulse& pulse) {
   return located("task.init_checkpoint", [&] {
-    if (source.starts_with(kHubScheme)) return files.read_all(download(source.substr(kHubScheme.size()), pulse));
+    if (source.starts_with(kHubScheme)) return open_file(files, download(source.substr(kHubScheme.size()), pulse));
     if (source.find("://") != std::string::npos)
       throw UserError("starting weights cannot be read from a bucket", source, kHint);
     pulse("loading " + source);
-    return is_hub_name(files, source) ? files.read_all(download(source, pulse)) : read_local(files, source, pulse);
+    return is_hub_name(files, source) ? open_file(files, download(source, pulse)) : open_local(files, source, pulse);
   });
 }
 

@@ -12,8 +12,11 @@ namespace {
 ExitCode dispatch(const Job& job, Heartbeat& heartbeat) {
   if (job.command == "predict") return predict(local_files(), heartbeat, job);
   const ConfigTree tree = ConfigTree::deserialize(job.config);
-  const RunContext run{
-      .files = local_files(), .heartbeat = heartbeat, .model_dir = job.model_dir, .config = read_run_config(tree)};
+  const RunContext run{.files = local_files(),
+                       .heartbeat = heartbeat,
+                       .model_dir = job.model_dir,
+                       .checkpoint = job.checkpoint,
+                       .config = read_run_config(tree)};
   run_mode(run, tree, parse_mode(job.mode));
   return ExitCode::kOk;
 }

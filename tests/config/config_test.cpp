@@ -77,8 +77,8 @@ TEST(Overrides, RefuseAliasesThatExpandWithoutEnd) {
 
 TEST(Keys, ThatAreNotBuiltAreRefusedAndThoseThatTuneTensorFlowAreListed) {
   EXPECT_THAT(fault("task.model.backbone.resnet.se_ratio=0.25"), HasSubstr("se_ratio = 0.25 is not supported"));
-  EXPECT_THAT(fault("trainer.optimizer_config.ema.average_decay=0.9"),
-              HasSubstr("ema.average_decay = 0.9 is not supported"));
+  EXPECT_THAT(fault("task.differential_privacy_config.clipping_norm=0.9"),
+              HasSubstr("clipping_norm = 0.9 is not supported"));
   EXPECT_THAT(fault("task.model.backbone.type=spinenet,task.model.backbone.spinenet.model_id=49"),
               HasSubstr("supported choices (resnet), not spinenet"));
   EXPECT_EQ(fault("task.model.backbone.resnet.se_ratio=0,runtime.distribution_strategy=off"), "no error");

@@ -1,5 +1,8 @@
 """Builds Model Garden's Mask R-CNN, and gives it the random numbers that Headway draws."""
 
+import subprocess
+import tempfile
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -10,7 +13,9 @@ from official.modeling import hyperparams
 from official.vision.dataloaders import maskrcnn_input, tf_example_decoder
 from official.vision.ops import sampling_ops
 from official.vision.utils.object_detection import balanced_positive_negative_sampler
+from safetensors.numpy import load_file
 
+PROBE = Path(__file__).parents[2] / "build/bin/conformance-probe"
 MASK64 = 2**64 - 1
 
 
@@ -55,6 +60,34 @@ def save(model, prefix, step=0):
         global_step=tf.Variable(step, dtype=tf.int64), model=model, **model.checkpoint_items
     )
     return checkpoint.write(str(prefix))
+
+
+def make_weights_telling(model):
+    """Fresh weights hide faults: every batch norm is the same, and all scores tie."""
+    draw = np.random.default_rng(0)
+    for variable in model.trainable_variables:
+        if variable.shape.rank == 1:
+            variable.assign_add(draw.normal(0, 0.1, variable.shape))
+        elif "rpn-scores" in variable.name or "detection-scores" in variable.name:
+            variable.assign(draw.normal(0, 0.07, variable.shape))
+        elif "rpn-boxes" in variable.name or "detection-boxes" in variable.name:
+            variable.assign(draw.normal(0, 0.02, variable.shape))
+    for layer in model.submodules:
+        if hasattr(layer, "_norm3"):  # Weak branches, as in a trained ResNet, or rounding grows with each block.
+            layer._norm3.gamma.assign(layer._norm3.gamma * 0.2)
+
+
+def probe(command, config, checkpoint, *more):
+    """What Headway computes; see probe.cpp."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([PROBE, command, config, checkpoint, f"{folder}/output", *more], check=True)
+        return load_file(f"{folder}/output")
+
+
+def check(name, ours, theirs, limit):
+    gap = float(np.abs(ours - np.asarray(theirs)).max())
+    print(f"{name:28} largest difference {gap:.1e} (limit {limit:.0e})")
+    assert gap <= limit, name
 
 
 def parse_sample(params, record, k):

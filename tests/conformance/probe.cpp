@@ -1,5 +1,5 @@
 // Writes what Headway computes as a safetensors file, for the conformance tests to compare with Model Garden.
-//   conformance-probe import|step|update CONFIG CHECKPOINT OUTPUT [GRADIENTS]
+//   conformance-probe import|names|step|update CONFIG CHECKPOINT OUTPUT [GRADIENTS]
 #include <ATen/core/grad_mode.h>
 #include <torch/csrc/autograd/autograd.h>
 
@@ -24,10 +24,16 @@ class Probe {
         model_(make_maskrcnn(config_, {}, backend_)) {}
 
   [[nodiscard]] Weights load(const std::string& checkpoint) const {
-    const std::string bytes = read_starting_weights(local_files(), checkpoint, no_pulse);
-    return restore_weights(model_.layout(), parse_weights(bytes), backend_.device);
+    return restore_weights(model_.layout(), open_starting_weights(local_files(), checkpoint, no_pulse),
+                           backend_.device);
   }
   [[nodiscard]] NamedTensors named(const Weights& weights) const { return name_weights(model_.layout(), weights); }
+
+  [[nodiscard]] NamedTensors keras_named(const Weights& weights) const {
+    NamedTensors named;
+    for (WeightId id = 0; id < weights.size(); ++id) named[model_.layout().specs()[id].keras_name] = weights[id];
+    return named;
+  }
 
   // The first records in their stored order, as a training batch, and all that the model makes of it.
   [[nodiscard]] NamedTensors step(const Weights& weights) const {
@@ -106,6 +112,7 @@ void probe(const std::vector<std::string>& arguments) {
   const Probe probe(tree);
   const Weights weights = probe.load(arguments.at(2));
   NamedTensors results = probe.named(weights);
+  if (arguments[0] == "names") results = probe.keras_named(weights);
   if (arguments[0] == "step") results = probe.step(weights);
   if (arguments[0] == "update") results = probe.update(weights, probe.load(arguments.at(4)));
   for (auto& entry : results) entry.second = entry.second.to(at::kFloat);

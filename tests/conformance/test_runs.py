@@ -10,6 +10,7 @@ from pathlib import Path
 import garden
 import pytest
 import tensorflow as tf
+import tf_keras
 from harness import error_of, run, run_json, snapshot
 from official.core import train_lib
 
@@ -57,6 +58,7 @@ class GardenRun:
         params, task = garden.make_task(
             self.model_dir, str(ROOT / "configs/experiments/maskrcnn_shapes.yaml"), settings
         )
+        tf_keras.utils.set_random_seed(0)
         _, self.scores = train_lib.run_experiment(
             tf.distribute.get_strategy(),
             task,

@@ -4,7 +4,6 @@ The input size and the ROI counts are reduced, so that the float64 run fits a sm
 """
 
 import os
-import subprocess
 from pathlib import Path
 
 import garden
@@ -12,8 +11,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tf_keras
+from garden import check
 from harness import run
-from safetensors.numpy import load_file
 
 ROOT = Path(__file__).parents[2]
 BATCH = 4
@@ -67,7 +66,11 @@ class Comparison:
 
         tf_keras.utils.set_random_seed(0)
         self.model = self.task.build_model()
-        self.make_weights_telling()
+        garden.make_weights_telling(self.model)
+        for layer in self.model.submodules:
+            if isinstance(layer, tf_keras.layers.BatchNormalization):
+                layer.momentum = 0.0
+        self.call(training=True)  # The moving statistics become those of these images.
         self.checkpoint = garden.save(self.model, folder / "ckpt-0")
         self.ours = self.probe("step", self.checkpoint)
 
@@ -84,23 +87,6 @@ class Comparison:
             self.images, image_shape=shape, anchor_boxes=self.labels["anchor_boxes"], training=training, **truth
         )
 
-    def make_weights_telling(self):
-        """Fresh weights hide faults: every batch norm is the same, and all scores tie."""
-        draw = np.random.default_rng(0)
-        for variable in self.model.trainable_variables:
-            if variable.shape.rank == 1:
-                variable.assign_add(draw.normal(0, 0.1, variable.shape))
-            elif "rpn-scores" in variable.name or "detection-scores" in variable.name:
-                variable.assign(draw.normal(0, 0.07, variable.shape))
-            elif "rpn-boxes" in variable.name or "detection-boxes" in variable.name:
-                variable.assign(draw.normal(0, 0.02, variable.shape))
-        for layer in self.model.submodules:
-            if isinstance(layer, tf_keras.layers.BatchNormalization):
-                layer.momentum = 0.0
-            elif hasattr(layer, "_norm3"):  # Weak branches, as in a trained ResNet, or rounding grows with each block.
-                layer._norm3.gamma.assign(layer._norm3.gamma * 0.2)
-        self.call(training=True)
-
     def save_as_weights(self, values):
         """Lets the importer name and lay out any per-weight values."""
         for variable, value in zip(self.model.trainable_variables, values, strict=True):
@@ -110,21 +96,12 @@ class Comparison:
         return saved
 
     def probe(self, command, checkpoint, *more):
-        output = self.folder / "probe.safetensors"
-        arguments = [command, self.folder / "params.yaml", checkpoint, output, *more]
-        subprocess.run([ROOT / "build/bin/conformance-probe", *arguments], check=True)
-        return load_file(output)
+        return garden.probe(command, self.folder / "params.yaml", checkpoint, *more)
 
 
 @pytest.fixture(scope="module")
 def both(tmp_path_factory):
     return Comparison(tmp_path_factory.mktemp("step"))
-
-
-def check(name, ours, theirs, limit):
-    gap = float(np.abs(ours - np.asarray(theirs)).max())
-    print(f"{name:28} largest difference {gap:.1e} (limit {limit:.0e})")
-    assert gap <= limit, name
 
 
 def all_levels(targets, *shape):

@@ -100,8 +100,8 @@ TEST(Detections, AreSuppressedWithinAClassAndPaddedWithZeros) {
   const Tensor proposals = floats({0, 0, 10, 10, 0, 1, 10, 11, 20, 20, 90, 90}, {1, 3, 4});
   const Tensor probabilities = floats({0.1F, 0.6F, 0.3F, 0.16F, 0.8F, 0.04F, 0.79F, 0.01F, 0.2F}, {3, 3});
   for (const Form form : {Form::kPortable, Form::kTuned}) {
-    const Selection found = detect({.logits = probabilities.log(), .deltas = at::zeros({3, 3, 4})}, proposals, {64, 64},
-                                   {.min_score = 0.05, .iou = 0.5, .results = 7}, form);
+    const Selection found = detect({.logits = probabilities.log(), .deltas = at::zeros({3, 3, 4})}, proposals,
+                                   {{64, 64}}, {.min_score = 0.05, .iou = 0.5, .results = 7}, form);
     EXPECT_THAT(values_of(found.classes), ElementsAre(1, 2, 2, 0, 0, 0, 0));
     EXPECT_THAT(values_of(found.boxes.select(2, 3)), ElementsAre(11, 10, 64, 0, 0, 0, 0));
     EXPECT_LT(relative_error(found.scores[0], floats({0.8F, 0.3F, 0.2F, 0, 0, 0, 0})), 1e-6);

@@ -18,6 +18,20 @@ TEST(Convolution, PadsAsTensorFlowOrAsPyTorch) {
   EXPECT_THAT(first_row(8, 7, Padding::kSame), ElementsAre(5, 7, 6, 4));
 }
 
+TEST(Convolution, HasTheRightGradientsWithVeryFewChannels) {
+  for (const auto& [in, window] : {std::array{4, 1}, {7, 1}, {4, 3}, {17, 1}}) {
+    const std::vector<Tensor> inputs{uniform({4, 32, 32, in}, -1, 1).permute({0, 3, 1, 2}).requires_grad_(),
+                                     uniform({3, in, window, window}, -1, 1, 2).requires_grad_()};
+    const auto run = [&](at::ScalarType type) {
+      return with_gradients(convolve(inputs[0].to(type), inputs[1].to(type), {}, 2, Padding::kSame, Form::kTuned),
+                            inputs);
+    };
+    const std::vector<Tensor> exact = run(at::kDouble);
+    const std::vector<Tensor> found = run(at::kFloat);
+    for (std::size_t i = 0; i < exact.size(); ++i) EXPECT_LT(relative_error(found[i], exact[i]), 1e-5) << in;
+  }
+}
+
 TEST(Winograd, EqualsTheDirectSumInBothDirectionsOnEveryInstructionSet) {
   // Images, input and output channels, height and width. The tile counts are odd, or span several blocks.
   for (const auto& [n, in, out, h, w] : {std::array{37, 32, 64, 3, 1}, {41, 96, 32, 7, 7}, {1, 64, 64, 33, 18}}) {

@@ -11,9 +11,9 @@
 namespace headway {
 namespace {
 
-// One step of the demo's model, from its first weights, on two generated images.
+// One step of the demo's model, from its first weights, on two generated images. With `parts`, each part is those two.
 struct Step {
-  explicit Step(const Backend& backend, const std::string& overrides = "") {
+  explicit Step(const Backend& backend, const std::string& overrides = "", int parts = 1) {
     const ConfigTree tree = config_with("maskrcnn_shapes", overrides);
     const auto task = make_task(tree, {}, backend);
     MemoryFiles files;
@@ -21,12 +21,15 @@ struct Step {
     const ShardSet shards(files, {.patterns = {"x*"}}, no_pulse);
     const auto batch = Pipeline(shards, task->train_parser(), {.end = 2, .batch_size = 2}).next(no_pulse);
     const Weights weights = starting_weights(task->layout(), {}, {}, 0, backend.device);
-    Optimizer optimizer({.global_clip_norm = 1e9}, task->layout(), weights);
-    if (batch) scalars = train_step(*task, weights, optimizer, backend.upload(*batch), 0, 1);
+    Optimizer optimizer({.clip = {.global_norm = 1e9}}, task->layout(), weights);
+    TrainStep step(*task, weights, optimizer, parts);
+    for (int part = 0; batch && part < parts; ++part) step.add(backend.upload(*batch));
+    scalars = step.finish(0, 1);
+    moved = name_weights(task->layout(), weights);
     gradients = optimizer.slots();  // At a rate of 1, the first velocity is minus the gradient.
   }
 
-  NamedTensors scalars, gradients;
+  NamedTensors scalars, gradients, moved;
 };
 
 // Tensors on the meta device have a shape and no data. Operations that lack a kernel for it get their shapes from a
@@ -63,7 +66,7 @@ TEST(TrainStep, InItsPortableFormReadsNothingBack) {
   const Step step({.device = at::kMeta, .form = Form::kPortable}, "task.model.max_level=7");
   const Tensor& loss = step.scalars.at("total_loss");
   EXPECT_TRUE(loss.is_meta());
-  EXPECT_TRUE(step.gradients.at("backbone.conv1.weight/velocity").is_meta());
+  EXPECT_TRUE(step.gradients.at("backbone.conv1.weight/momentum").is_meta());
   // The ways of reading back all fail on this device.
   EXPECT_ANY_THROW(loss.item<float>());
   EXPECT_ANY_THROW(loss.cpu());
@@ -91,10 +94,29 @@ TEST(TrainStep, InBfloat16StaysNearFloat32AndKeepsLossesAndGradientsWide) {
   for (const auto& [name, gradient] : narrow.gradients) EXPECT_TRUE(gradient.isfinite().all().item<bool>()) << name;
 }
 
+TEST(TrainStep, InPartsGivesTheLossesGradientsAndStatisticsOfTheWhole) {
+  const Step whole({});
+  const Step parts({}, "trainer.gradient_accumulation_steps=4", 4);
+  for (const auto& [name, value] : whole.scalars)
+    EXPECT_LT(relative_error(parts.scalars.at(name), value), 1e-6) << name;
+  for (const auto& [name, value] : whole.moved) EXPECT_TRUE(parts.moved.at(name).allclose(value, 1e-5, 1e-6)) << name;
+}
+
+TEST(TrainStep, FreezesByKerasNamesButStillMovesTheStatistics) {
+  const Step step(
+      {}, R"(task.model.style=older,task.frozen_variables='(resnet\d+)\/(conv2d(|_[1-5])|batch_normalization)\/')");
+  EXPECT_FALSE(step.gradients.contains("backbone.layer1.1.conv2.weight/momentum"));
+  EXPECT_TRUE(step.gradients.contains("backbone.layer2.0.downsample.0.weight/momentum"));
+  EXPECT_FALSE(step.gradients.contains("backbone.bn1.weight/momentum"));
+  EXPECT_TRUE(step.moved.at("backbone.bn1.running_mean").any().item<bool>());
+  EXPECT_THAT(error_of([] { return Step({}, "task.frozen_variables=backbone"); }), HasSubstr("like conv2d/kernel:0"));
+  EXPECT_THAT(error_of([] { return Step({}, "task.frozen_variables=.*"); }), HasSubstr("every weight is frozen"));
+}
+
 TEST(TrainStep, LeavesFrozenBatchNormsOutOfTheOptimizer) {
   const Step step({}, "task.model.backbone.resnet.bn_trainable=false");
-  EXPECT_FALSE(step.gradients.contains("backbone.bn1.weight/velocity"));
-  EXPECT_TRUE(step.gradients.contains("decoder.norm.3.weight/velocity"));
+  EXPECT_FALSE(step.gradients.contains("backbone.bn1.weight/momentum"));
+  EXPECT_TRUE(step.gradients.contains("decoder.norm.3.weight/momentum"));
 }
 
 }  // namespace

@@ -19,7 +19,13 @@ Conv rpn_output(Layout& layout, const std::string& name, std::int64_t per_anchor
   return {layout,
           name,
           {.in = channels_after(config.rpn_head, config), .out = config.anchors.per_cell() * per_anchor, .window = 1},
-          {.initializer = normal(1e-5)}};
+          {.initializer = normal(config.lineage == Lineage::kOlder ? 0.01 : 1e-5)}};
+}
+
+// Keras never fuses the batch norm of a dense layer, and always the mask head's, which is not synchronised.
+NormConfig with_unbiased(bool unbiased, NormConfig norm) {
+  norm.unbiased = unbiased;
+  return norm;
 }
 
 // The width of the input to the box head's dense layer number `layer`.
@@ -44,7 +50,7 @@ std::int64_t mask_classes(const MaskRcnnConfig& config) { return config.class_ag
 RpnHead::RpnHead(Layout& layout, const MaskRcnnConfig& config)
     : scores_(rpn_output(layout, "rpn_head.scores", 1, config)),
       deltas_(rpn_output(layout, "rpn_head.deltas", 4, config)) {
-  const auto [convs, filters] = config.rpn_head;
+  const auto [convs, filters, has_norms] = config.rpn_head;
   for (std::int64_t i = 0; i < convs; ++i) {
     convs_.push_back(Conv(layout, concat("rpn_head.conv.", i),
                           {.in = i == 0 ? config.fpn_filters : filters, .out = filters, .window = 3},
@@ -53,7 +59,7 @@ RpnHead::RpnHead(Layout& layout, const MaskRcnnConfig& config)
   for (std::int64_t level = config.anchors.min_level; level <= config.anchors.max_level; ++level) {
     auto& norms = norms_.emplace_back();
     for (std::int64_t i = 0; i < convs; ++i)
-      norms.emplace_back(layout, concat("rpn_head.norm.", level, ".", i), filters, config.norm);
+      norms.emplace_back(has_norms, layout, concat("rpn_head.norm.", level, ".", i), filters, config.norm);
   }
 }
 
@@ -68,12 +74,14 @@ std::vector<RpnOutput> RpnHead::operator()(const Pass& pass, const std::vector<T
   return outputs;
 }
 
-ConvTower::ConvTower(Layout& layout, const std::string& name, const HeadConfig& head, const MaskRcnnConfig& config) {
+ConvTower::ConvTower(Layout& layout, const std::string& name, const HeadConfig& head, std::int64_t channels,
+                     const NormConfig& norm) {
   for (std::int64_t i = 0; i < head.convs; ++i) {
     const Conv conv(layout, concat(name, ".conv.", i),
-                    {.in = i == 0 ? config.fpn_filters : head.filters, .out = head.filters, .window = 3},
+                    {.in = i == 0 ? channels : head.filters, .out = head.filters, .window = 3},
                     {.initializer = normal_by_fan_out(head.filters * 9)});
-    layers_.emplace_back(conv, BatchNorm(layout, concat(name, ".conv_norm.", i), head.filters, config.norm));
+    layers_.emplace_back(conv,
+                         OptionalNorm(head.has_norms, layout, concat(name, ".conv_norm.", i), head.filters, norm));
   }
 }
 
@@ -83,14 +91,17 @@ Tensor ConvTower::operator()(const Pass& pass, Tensor x) const {
 }
 
 BoxHead::BoxHead(Layout& layout, const MaskRcnnConfig& config)
-    : tower_(layout, "detection_head", config.box_head, config),
+    : tower_(layout, "detection_head", config.box_head, config.fpn_filters, config.norm),
       scores_(box_output(layout, "detection_head.scores", 1, 0.01, config)),
       deltas_(box_output(layout, "detection_head.deltas", 4, 0.001, config)) {
   const std::int64_t units = config.box_head_units;
   for (std::int64_t i = 0; i < config.box_head_layers; ++i) {
-    const Dense dense(layout, concat("detection_head.fc.", i), box_features(config, i), units,
-                      {.initializer = {.kind = Initializer::Kind::kUniform, .value = 1 / std::sqrt(units)}});
-    layers_.emplace_back(dense, BatchNorm(layout, concat("detection_head.fc_norm.", i), units, config.norm));
+    const std::int64_t in = box_features(config, i);
+    const Initializer by_fan_out{.kind = Initializer::Kind::kUniform, .value = 1 / std::sqrt(units)};
+    const Dense dense(layout, concat("detection_head.fc.", i), in, units,
+                      {.initializer = config.lineage == Lineage::kOlder ? glorot_uniform(in, units) : by_fan_out});
+    layers_.emplace_back(dense, OptionalNorm(config.box_head.has_norms, layout, concat("detection_head.fc_norm.", i),
+                                             units, with_unbiased(false, config.norm)));
   }
 }
 
@@ -101,14 +112,15 @@ BoxOutput BoxHead::operator()(const Pass& pass, const Tensor& features) const {
 }
 
 MaskHead::MaskHead(Layout& layout, const MaskRcnnConfig& config)
-    : tower_(layout, "mask_head", config.mask_head, config),
+    : tower_(layout, "mask_head", config.mask_head, config.fpn_filters, with_unbiased(true, config.norm)),
       upsample_(layout, "mask_head.upsample",
                 {channels_after(config.mask_head, config), config.mask_head.filters, config.mask_upsample,
                  config.mask_upsample},
                 {.initializer = normal_by_fan_out(channels_after(config.mask_head, config) * config.mask_upsample *
                                                   config.mask_upsample),
                  .output_dimension = 1}),
-      upsample_norm_(layout, "mask_head.upsample_norm", config.mask_head.filters, config.norm),
+      upsample_norm_(config.mask_head.has_norms, layout, "mask_head.upsample_norm", config.mask_head.filters,
+                     with_unbiased(true, config.norm)),
       logits_(layout, "mask_head.logits", {mask_classes(config), config.mask_head.filters, 1, 1},
               {.initializer = config.mask_logits_deviation ? normal(*config.mask_logits_deviation)
                                                            : normal_by_fan_out(mask_classes(config)),

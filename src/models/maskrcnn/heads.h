@@ -19,18 +19,19 @@ class RpnHead {
 
  private:
   std::vector<Conv> convs_;
-  std::vector<std::vector<BatchNorm>> norms_;  // By level.
+  std::vector<std::vector<OptionalNorm>> norms_;  // By level.
   Conv scores_, deltas_;
 };
 
 // Repeats of a 3x3 convolution, batch norm and ReLU.
 class ConvTower {
  public:
-  ConvTower(Layout& layout, const std::string& name, const HeadConfig& head, const MaskRcnnConfig& config);
+  ConvTower(Layout& layout, const std::string& name, const HeadConfig& head, std::int64_t channels,
+            const NormConfig& norm);
   Tensor operator()(const Pass& pass, Tensor x) const;
 
  private:
-  std::vector<std::pair<Conv, BatchNorm>> layers_;
+  std::vector<std::pair<Conv, OptionalNorm>> layers_;
 };
 
 struct BoxOutput {
@@ -45,7 +46,7 @@ class BoxHead {
 
  private:
   ConvTower tower_;
-  std::vector<std::pair<Dense, BatchNorm>> layers_;
+  std::vector<std::pair<Dense, OptionalNorm>> layers_;
   Dense scores_, deltas_;
 };
 
@@ -58,7 +59,7 @@ class MaskHead {
  private:
   ConvTower tower_;
   Affine upsample_;
-  BatchNorm upsample_norm_;
+  OptionalNorm upsample_norm_;
   Affine logits_;
 };
 

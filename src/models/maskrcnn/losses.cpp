@@ -47,10 +47,10 @@ Tensor class_loss(const BoxOutput& output, const SampledRois& rois) {
   return -output.logits.log_softmax(1).gather(1, rois.classes.reshape({-1, 1})).mean();
 }
 
-Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_delta) {
-  const Tensor classes = rois.classes.reshape({-1, 1});                                              // [N, 1]
-  const Tensor wanted = encode_boxes(rois.object_boxes, rois.boxes, kBoxHeadWeights).flatten(0, 1);  // [N, 4]
-  const Tensor deltas = gather_rows(output.deltas, classes).squeeze(1);                              // [N, 4]
+Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_delta, bool inclusive) {
+  const Tensor classes = rois.classes.reshape({-1, 1});                                                       // [N, 1]
+  const Tensor wanted = encode_boxes(rois.object_boxes, rois.boxes, box_head_code(inclusive)).flatten(0, 1);  // [N, 4]
+  const Tensor deltas = gather_rows(output.deltas, classes).squeeze(1);                                       // [N, 4]
   return mean_of_rows(huber(deltas, at::where(classes > 0, wanted, 0), huber_delta), classes.flatten() > 0);
 }
 

@@ -12,7 +12,7 @@ Tensor rpn_score_loss(const std::vector<RpnOutput>& levels, const Tensor& target
 // `targets` [B, A, 4] are zero but for the positive anchors. Each level is a mean of its own.
 Tensor rpn_box_loss(const std::vector<RpnOutput>& levels, const Tensor& targets, double huber_delta);
 Tensor class_loss(const BoxOutput& output, const SampledRois& rois);
-Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_delta);
+Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_delta, bool inclusive = false);
 // `logits` and `targets` are [N, side, side], and `classes` [N].
 Tensor mask_loss(const Tensor& logits, const Tensor& targets, const Tensor& classes);
 

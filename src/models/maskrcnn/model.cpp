@@ -2,6 +2,9 @@
 
 #include <ATen/ops/from_blob.h>
 
+#include "base/error.h"
+#include "base/regex.h"
+#include "base/text.h"
 #include "input/maskrcnn_parser.h"
 #include "models/maskrcnn/losses.h"
 
@@ -15,18 +18,47 @@ Tensor image_of_each(const Tensor& boxes) {
   return at::arange(boxes.size(0) * boxes.size(1), boxes.options().dtype(at::kLong)).div(boxes.size(1), "floor");
 }
 
+void name_and_freeze(Layout& layout, const MaskRcnnConfig& config) {
+  std::vector<std::string> names;
+  for (const WeightSpec& spec : layout.specs()) names.push_back(spec.name);
+  const std::vector<std::string> keras_names = keras_variable_names(names, config.lineage);
+  const std::string pattern = concat("^(?:", join(config.frozen_variables, "|"), ")");
+  bool any_matched = config.frozen_variables.empty();
+  for (WeightId id = 0; id < names.size(); ++id) {
+    WeightSpec& spec = layout.at(id);
+    spec.keras_name = keras_names[id];
+    const bool in_backbone = spec.name.starts_with("backbone.");
+    spec.is_frozen = in_backbone && config.freeze_backbone;
+    if (config.frozen_variables.empty()) continue;
+    // Configs name the backbone both with and without its scope.
+    const std::string scope = in_backbone ? concat("resnet", config.resnet.depth, "/") : "";
+    if (!find_regex(pattern, spec.keras_name) && !find_regex(pattern, scope + spec.keras_name)) continue;
+    any_matched = spec.is_frozen = true;
+    // Unlike a frozen backbone, these leave the L2 term.
+    if (spec.role == WeightSpec::Role::kKernel) spec.role = WeightSpec::Role::kParameter;
+  }
+  if (any_matched && layout.trainable_count() > 0) return;
+  throw UserError(any_matched ? "every weight is frozen" : "the pattern matches no weight", "task.frozen_variables",
+                  concat("it must match the start of names like ", keras_names.front(), " or ", keras_names.back()));
+}
+
 }  // namespace
 
 MaskRcnn::MaskRcnn(const MaskRcnnConfig& config, ResNetStyle style, at::Device device)
     : config_(config),
+      style_(style),
       backbone_(layout_, config.resnet, config.norm, style, config.anchors.max_level),
-      fpn_(
-          layout_, backbone_.channels(),
-          {.min_level = config.anchors.min_level, .max_level = config.anchors.max_level, .filters = config.fpn_filters},
-          config.norm),
+      fpn_(layout_, backbone_.channels(),
+           {.min_level = config.anchors.min_level,
+            .max_level = config.anchors.max_level,
+            .filters = config.fpn_filters,
+            .has_norms = config.fpn_has_norms,
+            .lineage = config.lineage},
+           config.norm),
       rpn_head_(layout_, config),
       box_head_(layout_, config) {
   if (config.include_mask) mask_head_.emplace(layout_, config);
+  name_and_freeze(layout_, config);
   std::vector<Box> anchors = make_anchors(config.anchors, config.padded_size());
   anchors_ = at::from_blob(anchors.data(), {std::ssize(anchors), 4}).clone().to(device);
 }
@@ -37,7 +69,7 @@ std::vector<Tensor> MaskRcnn::feature_maps(const Pass& pass, const Tensor& image
 
 Selection MaskRcnn::proposals(const Pass& pass, const std::vector<Tensor>& maps) const {
   const NmsConfig& nms = pass.training ? config_.train_proposals : config_.test_proposals;
-  return propose(rpn_head_(pass, maps), anchors_, config_.input_size, nms, pass.form);
+  return propose(rpn_head_(pass, maps), anchors_, config_.box_window(), nms, pass.form);
 }
 
 BoxOutput MaskRcnn::classify(const Pass& pass, const PackedPyramid& pyramid, const Tensor& boxes) const {
@@ -47,7 +79,7 @@ BoxOutput MaskRcnn::classify(const Pass& pass, const PackedPyramid& pyramid, con
 NamedTensors MaskRcnn::losses(const Pass& pass, const NamedTensors& batch) const {
   const std::vector<Tensor> maps = feature_maps(pass, batch.at(field::kImage));
   const std::vector<RpnOutput> rpn = rpn_head_(pass, maps);
-  const Selection proposals = propose(rpn, anchors_, config_.input_size, config_.train_proposals, pass.form);
+  const Selection proposals = propose(rpn, anchors_, config_.box_window(), config_.train_proposals, pass.form);
   const SampledRois rois = sample_rois(proposals.boxes, batch.at(field::kBoxes), batch.at(field::kClasses),
                                        batch.at(field::kRoiUniforms), config_.roi_sampler);
   const PackedPyramid pyramid(maps, config_.anchors.min_level);
@@ -65,7 +97,8 @@ NamedTensors MaskRcnn::losses(const Pass& pass, const NamedTensors& batch) const
   add("rpn_box_loss", weights.rpn_box_weight,
       rpn_box_loss(rpn, batch.at(field::kAnchorDeltas), weights.rpn_huber_delta));
   add("frcnn_cls_loss", weights.class_weight, class_loss(output, rois));
-  add("frcnn_box_loss", weights.box_weight, box_loss(output, rois, weights.box_huber_delta));
+  add("frcnn_box_loss", weights.box_weight,
+      box_loss(output, rois, weights.box_huber_delta, config_.box_window().inclusive));
   losses["mask_loss"] = weighted[0].new_zeros({});
 
   if (mask_head_) {
@@ -88,7 +121,7 @@ Detections MaskRcnn::detect(const Pass& pass, const Tensor& images) const {
   const std::vector<Tensor> maps = feature_maps(pass, images);
   const Selection proposals = this->proposals(pass, maps);
   const PackedPyramid pyramid(maps, config_.anchors.min_level);
-  Selection found = headway::detect(classify(pass, pyramid, proposals.boxes), proposals.boxes, config_.input_size,
+  Selection found = headway::detect(classify(pass, pyramid, proposals.boxes), proposals.boxes, config_.box_window(),
                                     config_.detections, pass.form);
   found.nms_unsettled = found.nms_unsettled + proposals.nms_unsettled;
   if (!mask_head_) return {.found = found};

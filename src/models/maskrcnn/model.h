@@ -17,6 +17,7 @@ class MaskRcnn {
   MaskRcnn(const MaskRcnnConfig& config, ResNetStyle style, at::Device device);
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] ResNetStyle resnet_style() const { return style_; }
 
   // For a batch of MaskRcnnTrainParser's: the five losses, and model_loss, their weighted sum. The portable form
   // adds nms_unsettled.
@@ -32,6 +33,7 @@ class MaskRcnn {
   [[nodiscard]] BoxOutput classify(const Pass& pass, const PackedPyramid& pyramid, const Tensor& boxes) const;
 
   MaskRcnnConfig config_;
+  ResNetStyle style_;
   Layout layout_;
   ResNet backbone_;
   Fpn fpn_;

@@ -33,7 +33,7 @@ Selection take_best(const Selection& all, std::int64_t count) {
 
 }  // namespace
 
-Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, ImageSize window,
+Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, BoxWindow window,
                   const NmsConfig& config, Form form) {
   std::vector<Tensor> boxes;
   std::vector<Tensor> scores;
@@ -43,8 +43,9 @@ Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, I
     const Tensor all_scores = level.logits.detach().to(at::kFloat).sigmoid();
     const Tensor best = top_indices(all_scores, config.candidates);  // [B, K]; only these are decoded
     const Tensor own_anchors = anchors.index_select(0, best.flatten() + first_anchor).view({best.size(0), -1, 4});
-    const Tensor decoded = decode_boxes(gather_rows(level.deltas.detach(), best).to(at::kFloat), own_anchors, {});
-    const Selection kept = suppress(clip_boxes(decoded, window), all_scores.gather(1, best), config, form);
+    const Tensor decoded = decode_boxes(gather_rows(level.deltas.detach(), best).to(at::kFloat), own_anchors,
+                                        {.inclusive = window.inclusive});
+    const Selection kept = suppress(clip_boxes(decoded, window.limit), all_scores.gather(1, best), config, form);
     boxes.push_back(kept.boxes);
     scores.push_back(kept.scores);
     unsettled.push_back(kept.nms_unsettled);
@@ -57,7 +58,7 @@ Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, I
   return proposals;
 }
 
-Selection detect(const BoxOutput& output, const Tensor& proposals, ImageSize window, const NmsConfig& config,
+Selection detect(const BoxOutput& output, const Tensor& proposals, BoxWindow window, const NmsConfig& config,
                  Form form) {
   const auto by_class = [&](const Tensor& rows) {  // [B * P, K, ...] to [B, K - 1, P, ...]
     return rows.to(at::kFloat).slice(1, 1).unflatten(0, proposals.sizes().slice(0, 2)).transpose(1, 2);
@@ -65,8 +66,9 @@ Selection detect(const BoxOutput& output, const Tensor& proposals, ImageSize win
   const Tensor all_scores = by_class(output.logits.softmax(1));
   const Tensor best = top_indices(all_scores, config.candidates);  // [B, K - 1, T]
   const Tensor own_proposals = gather_rows(proposals.unsqueeze(1).expand({-1, best.size(1), -1, -1}), best);
-  const Tensor decoded = decode_boxes(gather_rows(by_class(output.deltas), best), own_proposals, kBoxHeadWeights);
-  const Selection kept = suppress(clip_boxes(decoded, window), all_scores.gather(2, best), config, form);
+  const Tensor decoded =
+      decode_boxes(gather_rows(by_class(output.deltas), best), own_proposals, box_head_code(window.inclusive));
+  const Selection kept = suppress(clip_boxes(decoded, window.limit), all_scores.gather(2, best), config, form);
   Selection detections = take_best(
       {.boxes = kept.boxes.flatten(1, 2), .scores = kept.scores.flatten(1), .nms_unsettled = kept.nms_unsettled},
       config.results);

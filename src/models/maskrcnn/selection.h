@@ -5,7 +5,7 @@
 
 namespace headway {
 
-constexpr DeltaWeights kBoxHeadWeights{.shift = 10, .size = 5};
+inline BoxCode box_head_code(bool inclusive) { return {.shift = 10, .size = 5, .inclusive = inclusive}; }
 
 // The best R = config.results boxes of each image after suppression, falling in score and padded with zeros.
 struct Selection {
@@ -16,11 +16,11 @@ struct Selection {
 };
 
 // `anchors` [A, 4] holds all levels. No gradient flows through the result.
-Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, ImageSize window,
+Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, BoxWindow window,
                   const NmsConfig& config, Form form);
 
 // `output` has a row for each of `proposals` [B, P, 4].
-Selection detect(const BoxOutput& output, const Tensor& proposals, ImageSize window, const NmsConfig& config,
+Selection detect(const BoxOutput& output, const Tensor& proposals, BoxWindow window, const NmsConfig& config,
                  Form form);
 
 }  // namespace headway

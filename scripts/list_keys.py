@@ -1,0 +1,53 @@
+"""Rewrites the tables of keys at the end of docs/compatibility.md from configs/schema."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs/compatibility.md"
+MARK = "<!-- scripts/list_keys.py writes the rest of this page. -->\n"
+COLUMNS = ("Works", "Ignored", "Refused")
+COLUMN_OF_TAG = {"!ignored": "Ignored", "!fixed": "Refused", "!unbuilt": "Refused"}
+
+
+def leaves(node: yaml.Node, path: str = "") -> Iterator[tuple[str, yaml.Node]]:
+    if not isinstance(node, yaml.MappingNode):
+        yield path, node
+        return
+    for key, value in node.value:
+        yield from leaves(value, path if key.value == "<<" else f"{path}.{key.value}".lstrip("."))
+
+
+def table(*schemas: str) -> str:
+    keys: dict[str, yaml.Node] = {}
+    for schema in schemas:
+        for document in yaml.compose_all((ROOT / f"configs/schema/{schema}.yaml").read_text()):
+            keys.update(leaves(document))
+    groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for key, node in keys.items():
+        group, _, name = key.rpartition(".")
+        if group.startswith("task.validation_data"):
+            continue
+        allowed = ""
+        if node.tag == "!fixed":
+            allowed = " (but for `{}`)".format(node.value.replace("|", r"\|")) if node.value else " (unless empty)"
+        groups[group][COLUMN_OF_TAG.get(node.tag, "Works")].append(f"`{name}`{allowed}")
+    rows = [["Under", *COLUMNS], ["---"] * 4]
+    for group, columns in groups.items():
+        rows.append([f"`{group}`" if group else "The top", *(", ".join(columns[column]) for column in COLUMNS)])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def page() -> str:
+    start = PAGE.read_text().split(MARK)[0]
+    return (
+        f"{start}{MARK}\n### With `--experiment`\n\n{table('common', 'maskrcnn')}"
+        f"\n### With `--model=mask_rcnn`\n\n{table('older_maskrcnn')}"
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())

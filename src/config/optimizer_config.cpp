@@ -1,0 +1,82 @@
+#include "config/optimizer_config.h"
+
+#include <algorithm>
+
+#include "base/regex.h"
+
+namespace headway {
+namespace {
+
+using Kind = OptimizerConfig::Kind;
+constexpr double kTiny = 1e-30;
+
+OptimizerConfig read_adam(const Section& adam) {
+  return {.kind = Kind::kAdam,
+          .momentum = adam.number("beta_1", 0, 0.999999),
+          .square_decay = adam.number("beta_2", 0, 0.999999),
+          .epsilon = adam.number("epsilon", kTiny)};
+}
+
+OptimizerConfig read_adamw(const Section& adamw) {
+  OptimizerConfig config = read_adam(adamw);
+  config.weight_decay_rate = adamw.number("weight_decay_rate", 0);
+  config.decayed = {.include = adamw.regexes("include_in_weight_decay"),
+                    .exclude = adamw.regexes("exclude_from_weight_decay")};
+  if (const double limit = adamw.number("gradient_clip_norm", 0); limit > 0) config.clip.first_global_norm = limit;
+  return config;
+}
+
+OptimizerConfig read_rmsprop(const Section& rmsprop) {
+  return {.kind = Kind::kRmsProp,
+          .momentum = rmsprop.number("momentum", 0, 1),
+          .square_decay = rmsprop.number("rho", 0, 1),
+          .epsilon = rmsprop.number("epsilon", kTiny),
+          .centered = rmsprop.flag("centered")};
+}
+
+OptimizerConfig read_sgd(const Section& sgd) {
+  return {.momentum = sgd.number("momentum", 0, 1), .nesterov = sgd.flag("nesterov")};
+}
+
+OptimizerConfig read_lars(const Section& lars) {
+  OptimizerConfig config = read_sgd(lars);
+  config.kind = Kind::kLars;
+  config.weight_decay_rate = lars.number("weight_decay_rate", 0);
+  config.trust = lars.number("eeta", 0);
+  config.classic_momentum = lars.flag("classic_momentum");
+  config.decayed.exclude = lars.regexes("exclude_from_weight_decay");
+  config.adapted.exclude = lars.regexes("exclude_from_layer_adaptation");
+  if (config.adapted.exclude.empty()) config.adapted = config.decayed;
+  return config;
+}
+
+}  // namespace
+
+bool WeightFilter::picks(const std::string& keras_name) const {
+  const auto matches = [&](const std::string& pattern) { return find_regex(pattern, keras_name).has_value(); };
+  return std::ranges::any_of(include, matches) || std::ranges::none_of(exclude, matches);
+}
+
+OptimizerConfig read_optimizer(const Section& optimizer_config) {
+  const std::map<std::string, OptimizerConfig (*)(const Section&)> readers{
+      {"sgd", read_sgd}, {"adam", read_adam}, {"adamw", read_adamw}, {"rmsprop", read_rmsprop}, {"lars", read_lars}};
+  const Section node = optimizer_config / "optimizer";
+  const std::string type = node.choice("type", {"sgd", "adam", "adamw", "rmsprop", "lars"});
+  const Section chosen = node / type;
+  OptimizerConfig config = readers.at(type)(chosen);
+  config.clip.value = chosen.optional_number("clipvalue", kTiny);
+  config.clip.norm = chosen.optional_number("clipnorm", kTiny);
+  config.clip.global_norm = chosen.optional_number("global_clipnorm", kTiny);
+  return config;
+}
+
+std::optional<AverageConfig> read_average(const Section& optimizer_config) {
+  if (optimizer_config.is_null("ema")) return std::nullopt;
+  const Section ema = optimizer_config / "ema";
+  return AverageConfig{.decay = ema.number("average_decay", 0, 1),
+                       .start_step = ema.integer("start_step", 0),
+                       .dynamic_decay = ema.flag("dynamic_decay"),
+                       .trained_only = ema.flag("trainable_weights_only")};
+}
+
+}  // namespace headway

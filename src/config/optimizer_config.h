@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "config/section.h"
+
+namespace headway {
+
+// Picks weights by regular expressions on their Keras names. A weight is picked unless it is excluded and not included.
+struct WeightFilter {
+  std::vector<std::string> include, exclude;
+
+  [[nodiscard]] bool picks(const std::string& keras_name) const;
+};
+
+// Applied in this order.
+struct ClipConfig {
+  std::optional<double> first_global_norm, value, norm, global_norm;
+};
+
+struct OptimizerConfig {
+  enum class Kind : std::uint8_t { kSgd, kAdam, kRmsProp, kLars };
+  Kind kind = Kind::kSgd;
+  double momentum = 0.9;  // Adam's beta_1.
+  bool nesterov = false;
+  double square_decay = 0.999;  // Adam's beta_2, and RMSprop's rho.
+  double epsilon = 1e-7;
+  bool centered = false;
+  double weight_decay_rate = 0;  // Of adamw and lars, beside the task's L2 term.
+  WeightFilter decayed;
+  double trust = 0.001;  // LARS's eeta.
+  bool classic_momentum = true;
+  WeightFilter adapted;
+  ClipConfig clip;
+};
+
+struct AverageConfig {
+  double decay = 0.99;
+  std::int64_t start_step = 0;
+  bool dynamic_decay = true;
+  bool trained_only = true;
+};
+
+// Both take trainer.optimizer_config.
+OptimizerConfig read_optimizer(const Section& optimizer_config);
+std::optional<AverageConfig> read_average(const Section& optimizer_config);
+
+}  // namespace headway

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "formats/keras_names.h"
+#include "formats/tf_checkpoint.h"
+
+namespace headway {
+
+// Where a TensorFlow checkpoint keeps the weights of a Mask R-CNN or a ResNet.
+struct TfWeights {
+  Lineage lineage = Lineage::kGarden;  // TF1's ResNets are built as the older trainer's.
+  // The checkpoint's keys, by our name for the weight and, for an optimiser's slot, by "<weight>/<slot>".
+  std::map<std::string, std::string> keys, slot_keys;
+  std::int64_t step = 0;
+};
+
+// Throws UserError if the checkpoint holds no such model.
+TfWeights find_tf_weights(const TfCheckpoint& checkpoint);
+
+// TensorFlow's kernels are [height, width, in, out] or [in, out], and ours [out, in, height, width] or [out, in].
+std::vector<std::int64_t> our_shape(std::vector<std::int64_t> shape);
+// Reads and checks a float32 tensor, with a kernel's last dimension brought to the front, which is channels-last order.
+void read_channels_last(const TfCheckpoint& checkpoint, const std::string& key, std::span<float> values);
+
+// The two ways of finding them. Each leaves `keys` empty if the checkpoint is not of its kind.
+TfWeights find_garden_weights(const TfCheckpoint& checkpoint);
+TfWeights find_older_weights(const TfCheckpoint& checkpoint);
+
+}  // namespace headway

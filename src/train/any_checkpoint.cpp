@@ -1,0 +1,70 @@
+#include "train/any_checkpoint.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "config/older_trainer.h"
+#include "config/overrides.h"
+#include "formats/tf_weights.h"
+#include "train/weight_files.h"
+
+namespace headway {
+namespace {
+
+std::string read_tensorflow_params(FileSystem& files, const std::string& prefix, Lineage lineage) {
+  const std::string path = join_path(std::filesystem::path(prefix).parent_path(), kParamsFile);
+  std::string text = files.stat(path) ? files.read_all(path) : "";
+  if (lineage == Lineage::kGarden) return text;
+  const std::vector<Assignment> settings = parse_yaml(text, path);
+  return is_older_params(settings) ? translate_older_settings(settings, "mirrored").tree.to_yaml() : "";
+}
+
+OpenCheckpoint open_tensorflow_checkpoint(FileSystem& files, const std::string& prefix, const Pulse& pulse) {
+  const auto checkpoint = std::make_shared<const TfCheckpoint>(files, prefix);
+  const TfWeights found = located(prefix, [&] { return find_tf_weights(*checkpoint); });
+  std::map<std::string, std::string> averages;
+  for (const auto& [name, key] : found.slot_keys) {
+    if (name.ends_with("/average")) averages[name.substr(0, name.rfind('/'))] = key;
+  }
+  OpenCheckpoint opened{.path = prefix,
+                        .record = {.experiment = "maskrcnn_resnetfpn_coco", .step = found.step},
+                        .params = read_tensorflow_params(files, prefix, found.lineage),
+                        .model = open_tf_tensors(checkpoint, found.keys, pulse),
+                        .slots = open_tf_tensors(checkpoint, found.slot_keys, pulse),
+                        .averages = open_tf_tensors(checkpoint, averages, pulse)};
+  opened.model.traits = traits_of(default_resnet_style(found.lineage));
+  return opened;
+}
+
+}  // namespace
+
+OpenCheckpoint open_checkpoint(Checkpoint checkpoint) {
+  const auto take = [&](const char* name) {
+    if (!checkpoint.files.contains(name)) return StoredWeights();
+    return open_safetensors(std::make_shared<const std::string>(std::move(checkpoint.files[name])));
+  };
+  return {.path = checkpoint.path,
+          .record = read_run_record(checkpoint),
+          .params = checkpoint.files.at(kParamsFile),
+          .model = take(kModelFile),
+          .slots = take(kOptimizerFile),
+          .averages = take(kAverageFile)};
+}
+
+std::optional<OpenCheckpoint> open_newest_checkpoint(FileSystem& files, const std::string& model_dir, Purpose purpose,
+                                                     const Pulse& pulse) {
+  std::set<std::string> unwanted;
+  if (purpose == Purpose::kRun) unwanted.insert(kOptimizerFile);
+  if (auto ours = CheckpointStore(files, model_dir, pulse).load_newest(unwanted))
+    return open_checkpoint(std::move(*ours));
+  const auto prefix = find_tf_checkpoint(files, model_dir);
+  return prefix ? std::optional(open_tensorflow_checkpoint(files, *prefix, pulse)) : std::nullopt;
+}
+
+std::optional<OpenCheckpoint> open_any_checkpoint(FileSystem& files, const std::string& path, const Pulse& pulse) {
+  const CheckpointStore store(files, path, pulse);
+  if (store.is_whole(path)) return open_checkpoint(store.load(path, {kOptimizerFile}));
+  return open_newest_checkpoint(files, path, Purpose::kRun, pulse);
+}
+
+}  // namespace headway

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "train/checkpoint_store.h"
+#include "train/run_record.h"
+#include "train/stored_weights.h"
+
+namespace headway {
+
+// A checkpoint of ours or of TensorFlow's, ready to be loaded.
+struct OpenCheckpoint {
+  std::string path;
+  RunRecord record;
+  std::string params;  // The run's settings as YAML, in our keys.
+  StoredWeights model;
+  StoredWeights slots;     // The optimiser's, named "<weight>/<slot>".
+  StoredWeights averages;  // Empty unless the run averaged its weights.
+};
+
+enum class Purpose : std::uint8_t { kResume, kRun };  // kRun leaves the slots out.
+
+OpenCheckpoint open_checkpoint(Checkpoint checkpoint);
+// The newest of ours in a model_dir, or else TensorFlow's newest. Empty if there is none.
+std::optional<OpenCheckpoint> open_newest_checkpoint(FileSystem& files, const std::string& model_dir, Purpose purpose,
+                                                     const Pulse& pulse);
+// The same for kRun, but `path` may name a single checkpoint too.
+std::optional<OpenCheckpoint> open_any_checkpoint(FileSystem& files, const std::string& path, const Pulse& pulse);
+
+}  // namespace headway

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "config/optimizer_config.h"
+#include "models/weights.h"
+
+namespace headway {
+
+// Model Garden's exponential moving average of the weights. Evaluation and prediction use it in their place.
+class WeightAverage {
+ public:
+  // At step 0 the averages start at zero, as Model Garden's do, and later at the weights. Borrows both.
+  WeightAverage(const AverageConfig& config, const Layout& layout, const Weights& weights, std::int64_t step);
+
+  void update(std::int64_t steps_done);
+  // A resume copies into these.
+  [[nodiscard]] NamedTensors averages() const;
+  // All the weights, with the average in place of each that has one.
+  [[nodiscard]] const Weights& weights() const { return averaged_; }
+
+ private:
+  AverageConfig config_;
+  const Layout& layout_;
+  const Weights& weights_;
+  Weights averaged_;
+  std::vector<WeightId> ids_;
+};
+
+}  // namespace headway
