@@ -1,5 +1,6 @@
 TORCH_SPEC ?= torch==2.11.*
 PYTHON ?= python3
+FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 export HEADWAY_TEST_DATA ?= $(abspath ../shared/data)
 
@@ -8,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance lint format bench pennfudan bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz lint format bench pennfudan bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -27,6 +28,20 @@ conformance: build build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target conformance-probe
 	build/garden/bin/pytest -s --disable-warnings tests/conformance
 
+trials: test-programs
+	HEADWAY_ALL_TRIALS=1 build/bin/core-tests --gtest_filter='Trials.*'
+
+fuzz: $(TORCH_STAMP)
+	@scripts/install-system-packages packages/fuzz.txt
+	cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' \
+	  -DPython3_EXECUTABLE='$(CURDIR)/$(BIN)/python' >/dev/null
+	cmake --build build/fuzz -j $(JOBS) --target fuzz-targets
+	$(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
+	ls build/fuzz/corpus | xargs -P $(JOBS) -I {} env HEADWAY_FUZZ_TARGET={} build/fuzz/bin/fuzz-targets \
+	  -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=4096 -verbosity=0 -print_final_stats=1 \
+	  -artifact_prefix=build/fuzz/{}- build/fuzz/corpus/{}
+
 lint: build/build.ninja .venv/lint.stamp
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
@@ -41,6 +56,7 @@ format: .venv/lint.stamp
 
 bench: build .venv/test.stamp build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target load-bench
+	$(BIN)/python bench/records.py
 	$(BIN)/python bench/maskrcnn_step.py
 
 pennfudan: build .venv/test.stamp

@@ -2,7 +2,7 @@
 //   load-bench read|load PREFIX
 // `read` is the yardstick: it reads the model's bytes into memory and checks them.
 
-#include <sys/resource.h>
+#include <fstream>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -15,10 +15,13 @@
 namespace headway {
 namespace {
 
+// getrusage() would start from the size of the parent process.
 std::int64_t peak_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) continue;
+  std::int64_t kib = 0;
+  status >> kib;
+  return kib * 1024;
 }
 
 void measure(const std::string& kind, const std::string& prefix) {

@@ -54,7 +54,9 @@ def time_headway(folder: Path, settings: str) -> Timing:
 def time_script(name: str, python: str, script: str, *arguments: str) -> Timing:
     """For a script that ends by printing the seconds of its steps."""
     output, peak = measure(name, [python, str(HERE / script), *arguments])
-    return Timing(name, json.loads(output.splitlines()[-1])[1:], peak)
+    timing = Timing(name, json.loads(output.splitlines()[-1])[1:], peak)
+    print(timing, file=sys.stderr)
+    return timing
 
 
 def time_garden(folder: Path, settings: str) -> Timing:

@@ -22,5 +22,11 @@ file(READ reference/optimizers.json optimizer_cases)
 file(CONFIGURE OUTPUT optimizer_cases.h @ONLY CONTENT [[constexpr const char* kOptimizerCases = R"(@optimizer_cases@)";]])
 target_include_directories(tensor-tests SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
+# It links only in the build that `make fuzz` sets up.
+add_executable(fuzz-targets fuzz/targets.cpp support/memory_files.cpp)
+target_include_directories(fuzz-targets PRIVATE .)
+target_link_libraries(fuzz-targets PRIVATE headway_core)
+target_link_options(fuzz-targets PRIVATE -fsanitize=fuzzer)
+
 add_executable(conformance-probe conformance/probe.cpp)
 target_link_libraries(conformance-probe PRIVATE headway_tensor)

@@ -9,6 +9,7 @@ runtime:
   threads: 0  # Ours: for the step's arithmetic; 0 is every core that the process may use.
   input_threads: 0  # Ours: 0 is every core.
   input_memory_mb: 0  # Ours: 0 is an eighth of the memory, at most 512 MiB, and at least two batches.
+  inflate_cache_mb: 20480  # Ours: the disk space for inflated copies of compressed shards.
   ops: tuned  # Ours: tuned, or portable for plain tensor calls with static shapes.
   mixed_precision_dtype: bfloat16
   distribution_strategy: mirrored
@@ -34,6 +35,7 @@ health:  # All ours.
   stall_seconds: 900  # A worker that makes no progress for this long is ended and restarted.
   max_restarts: 3  # Since the last new checkpoint.
   max_lost_fraction: 0.05  # Training stops when more of its records than this cannot be read.
+  proved_only: false  # True loses a record unless its repair is proved.
 
 task:
   name: !ignored null
@@ -43,6 +45,7 @@ task:
   differential_privacy_config: !fixed null
   train_data: &data
     input_path: ''
+    replica_path: null  # Ours: copies of the shards, by the same names, to heal from.
     global_batch_size: 8
     seed: null  # Of the order and the augmentation; null is runtime.seed.
     file_type: !fixed tfrecord

@@ -14,10 +14,17 @@ std::uint32_t crc32c(std::string_view bytes, std::uint32_t before) {
   std::uint32_t state = ~before;
   for (std::size_t at = 0; at < bytes.size(); at += kChunk) {
     const std::string_view chunk = bytes.substr(at, kChunk);
-    auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(chunk.data()));
-    state = crc32_iscsi(data, static_cast<int>(chunk.size()), state);
+    state = crc32_iscsi(isal_bytes(chunk.data()), static_cast<int>(chunk.size()), state);
   }
   return ~state;
+}
+
+std::int64_t differing_bits(std::string_view a, std::string_view b) {
+  std::int64_t count = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i] != b[i]) count += std::popcount(static_cast<unsigned char>(a[i] ^ b[i]));
+  }
+  return count;
 }
 
 std::string sha256_hex(std::string_view bytes) {

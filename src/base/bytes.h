@@ -25,6 +25,28 @@ void append_little_endian(std::string& bytes, T value) {
 std::uint32_t crc32c(std::string_view bytes, std::uint32_t before = 0);
 // The form in which TensorFlow stores a CRC.
 inline std::uint32_t mask_crc(std::uint32_t crc) { return std::rotr(crc, 15) + 0xA282EAD8U; }
+inline std::uint32_t unmask_crc(std::uint32_t masked) { return std::rotl(masked - 0xA282EAD8U, 15); }
+
+// Our own formats end each piece in the CRC of the rest.
+inline void append_own_crc(std::string& bytes) { append_little_endian(bytes, crc32c(bytes)); }
+inline bool ends_in_own_crc(std::string_view bytes) {
+  return bytes.size() >= 4 &&
+         crc32c(bytes.substr(0, bytes.size() - 4)) == load_little_endian<std::uint32_t>(bytes.substr(bytes.size() - 4));
+}
+
 std::string sha256_hex(std::string_view bytes);
+
+// Bit 8 * i + j is bit j of byte i.
+inline void flip_bit(std::string& bytes, std::int64_t bit) {
+  bytes[bit / 8] = static_cast<char>(bytes[bit / 8] ^ (1 << (bit % 8)));
+}
+// They must be of one size.
+std::int64_t differing_bits(std::string_view a, std::string_view b);
+inline bool is_all_zeros(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
+
+// ISA-L's type for any bytes, also those that it only reads.
+inline unsigned char* isal_bytes(const char* bytes) {
+  return reinterpret_cast<unsigned char*>(const_cast<char*>(bytes));
+}
 
 }  // namespace headway

@@ -52,6 +52,12 @@ class ChildProcess {
   Descriptor pipe_;
 };
 
+// False if a write fails, with the reason in errno.
+bool write_all(int fd, std::string_view bytes);
+std::string host_name();
+// To the most that the system allows this process.
+void raise_open_file_limit();
+
 // The folder of the running program, which also holds the worker and the Python interpreter.
 std::filesystem::path program_folder();
 

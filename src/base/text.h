@@ -38,6 +38,11 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string to_lower(std::string_view text);
 // Replaces each byte that is not UTF-8 with U+FFFD, so that the text can go into JSON.
 std::string valid_utf8(std::string_view bytes);
+// The same, and control characters too, so that it can go to a terminal.
+std::string printable(std::string_view bytes);
+// Quoted if a shell would take it for more than one plain word.
+std::string shell_word(const std::string& text);
+
 // Empty unless all of `text` is one decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

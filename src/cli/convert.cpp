@@ -13,6 +13,7 @@ using enum Command::Need;
 void add_output_options(Command& command, ShardPlan& plan) {
   command.option("--output", plan.prefix, "Writes OUTPUT-00000-of-0000N.tfrecord", kRequired);
   command.option("--shards", plan.shards, "How many files (default: one for each 1,000 records)", 1, 99'999);
+  command.flag("protect", plan.protect, "Also write parity (2%), from which damage heals");
 }
 
 ExitCode print_converted(const Converted& converted, bool json) {

@@ -1,82 +1,126 @@
-#include <fmt/format.h>
+#include "cli/records.h"
 
-#include <algorithm>
+#include <filesystem>
 
+#include "base/parallel.h"
+#include "base/resources.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/json_output.h"
-#include "records/summary.h"
 #include "storage/pattern.h"
 
 namespace headway {
 namespace {
 
-Json to_json(const RecordsSummary& summary) {
-  Json result{{"records", summary.records}, {"not_examples", summary.not_examples}, {"features", Json::object()}};
-  for (const auto& [key, feature] : summary.features) {
-    result["features"][key] = {{"type", feature.kinds.empty() ? Json() : Json(join(feature.kinds, "|"))},
-                               {"records", feature.records},
-                               {"values", feature.values},
-                               {"min_values", feature.min_values},
-                               {"max_values", feature.max_values}};
+std::string describe_places(const Damage& first, Extent bytes, std::int64_t places) {
+  std::string outcome = first.repair ? concat("heals (", first.repair->describe(), ")") : "lost";
+  if (first.stretch.lookalikes > 0) {
+    outcome += concat(", with ", count_of(first.stretch.lookalikes, "record"), " that seem to lie inside another");
   }
-  for (const FileSummary& file : summary.files) {
-    Json damage = Json::array();
-    for (const Damage& found : file.damage)
-      damage.push_back({{"kind", found.name()}, {"begin", found.begin}, {"end", found.end}});
-    result["files"].push_back(
-        {{"path", file.path}, {"bytes", file.bytes}, {"records", file.records}, {"damage", damage}});
-  }
-  return result;
-}
-
-void print_table(const RecordsSummary& summary) {
-  print_result(concat(count_of(summary.records, "record"), " in ", count_of(std::ssize(summary.files), "file")));
-  if (summary.not_examples > 0)
-    print_result(concat(summary.not_examples, " of them are not tf.train.Example messages"));
-  if (summary.features.empty()) return;
-  std::size_t width = 3;
-  for (const auto& entry : summary.features) width = std::max(width, entry.first.size());
-  const auto print_row = [&](const auto& key, const auto& type, const auto& records, const auto& values,
-                             const auto& first) {
-    print_result(fmt::format("{:{}}  {:5}  {:>8}  {:>9}  {}", key, width, type, records, values, first));
-  };
-  print_row("key", "type", "records", "values", "first value");
-  for (const auto& [key, feature] : summary.features) {
-    const bool varies = feature.min_values != feature.max_values;
-    print_row(key, join(feature.kinds, "|"), feature.records,
-              concat(varies ? concat(feature.min_values, " to ") : "", feature.max_values), feature.first_value);
-  }
-}
-
-ExitCode inspect(const std::vector<std::string>& patterns, bool json) {
-  const RecordsSummary summary = summarize_records(local_files(), expand_patterns(local_files(), patterns));
-  if (json) {
-    print_json(to_json(summary));
-  } else {
-    print_table(summary);
-  }
-  ExitCode code = ExitCode::kOk;
-  for (const FileSummary& file : summary.files) {
-    if (file.damage.empty()) continue;
-    const Damage& first = file.damage[0];
-    const std::string more = file.damage.size() > 1 ? concat(", and ", file.damage.size() - 1, " more places") : "";
-    log_error(DataError(std::string(first.description()),
-                        concat(file.path, ", bytes ", first.begin, " to ", first.end, more),
-                        "copy or convert the file again"));
-    code = ExitCode::kProblem;
-  }
-  return code;
+  return concat("bytes ", bytes.begin, " to ", bytes.end, places > 1 ? concat(" (", places, " places)") : "", ": ",
+                first.diagnosis.message, "; ", outcome);
 }
 
 }  // namespace
 
+void ShardFlags::add_to(Command& command, bool many) {
+  if (many) {
+    command.option("paths", patterns_, "Files or patterns", Command::Need::kRequired);
+  } else {
+    command.option("path", pattern_, "The file", Command::Need::kRequired);
+  }
+  command.option(
+      "--max_inflated_mb", max_inflated_mb_,
+      concat("The largest that a compressed file may be once it is inflated (default: ", max_inflated_mb_, ")"), 1,
+      1 << 30);
+}
+
+std::vector<std::string> ShardFlags::paths() const {
+  return expand_patterns(local_files(), patterns_.empty() ? std::vector{pattern_} : patterns_);
+}
+
+std::unique_ptr<Shard> ShardFlags::open(const std::string& path) const {
+  std::error_code ignored;
+  InflateCache cache(local_files(), {.folder = std::filesystem::temp_directory_path(ignored),
+                                     .max_bytes = max_inflated_mb_ << 20,
+                                     .limit_name = "--max_inflated_mb",
+                                     .keeps = false});
+  return std::make_unique<Shard>(local_files(), path, cache, options);
+}
+
+void ShardFlags::for_each(const std::string& verb,
+                          const std::function<void(std::size_t index, const Shard& shard)>& body) const {
+  const std::vector<std::string> all = paths();
+  ProgressBar progress(verb + " file", std::ssize(all));
+  const auto visit = [&](std::int64_t i) {
+    body(i, *open(all[i]));
+    progress.advance();
+  };
+  // Few files are each shared among the cores.
+  if (std::ssize(all) >= 2 * available_resources().cores) {
+    parallel_for(std::ssize(all), visit);
+  } else {
+    for (std::int64_t i = 0; i < std::ssize(all); ++i) visit(i);
+  }
+}
+
+Json to_json(const Damage& damage) {
+  Json repair;
+  if (damage.repair)
+    repair = {{"method", damage.repair->name()}, {"proved", damage.repair->is_proved()}, {"risk", damage.repair->risk}};
+  return {{"kind", damage.stretch.kind_name()},      {"begin", damage.stretch.bytes.begin},
+          {"end", damage.stretch.bytes.end},         {"cause", damage.diagnosis.cause},
+          {"message", damage.diagnosis.message},     {"hint", damage.diagnosis.hint},
+          {"lookalikes", damage.stretch.lookalikes}, {"repair", repair}};
+}
+
+Json to_json(const ShardReport& report) {
+  Json damage = Json::array();
+  for (const Damage& found : report.damage) damage.push_back(to_json(found));
+  return {{"path", report.path},       {"compression", compression_name(report.compression)},
+          {"bytes", report.bytes},     {"records", report.records},
+          {"rereads", report.rereads}, {"parity", report.parity_name()},
+          {"damage", damage}};
+}
+
+std::string describe(const Damage& damage) { return describe_places(damage, damage.stretch.bytes, 1); }
+
+std::vector<std::string> describe_damage(const ShardReport& report) {
+  constexpr std::size_t kMostLines = 10;
+  std::vector<std::string> lines;
+  for (auto first = report.damage.begin(), next = first; first != report.damage.end(); first = next) {
+    if (lines.size() == kMostLines) {
+      lines.push_back(concat("and ", report.damage.end() - first, " more, which --json lists"));
+      break;
+    }
+    Extent bytes = first->stretch.bytes;
+    for (++next; next != report.damage.end() && next->stretch.bytes.begin == bytes.end; ++next) {
+      if (describe_places(*next, {}, 0) != describe_places(*first, {}, 0)) break;
+      bytes.end = next->stretch.bytes.end;
+    }
+    lines.push_back(describe_places(*first, bytes, next - first));
+  }
+  return lines;
+}
+
+void warn_of(const ShardReport& report) {
+  if (report.rereads > 0) {
+    log_warning(concat(report.path, ": ", count_of(report.rereads, "record"),
+                       " failed from the page cache, and held from the disk. ", kSuspectMemory));
+  }
+  if (report.parity == ShardReport::Parity::kStale || report.parity == ShardReport::Parity::kDamaged) {
+    log_warning(
+        concat("the parity of ", report.path,
+               report.parity == ShardReport::Parity::kStale ? " is of an earlier file of that name" : " is damaged",
+               "; once the shard is whole, run `headway records protect` on it"));
+  }
+}
+
 void add_records(Command& root) {
-  Command command = root.subcommand("records", "Look into TFRecord files")
-                        .subcommand("inspect", "Count the records, check their checksums and list their features");
-  const auto patterns = std::make_shared<std::vector<std::string>>();
-  command.option("paths", *patterns, "Files or patterns", Command::Need::kRequired);
-  command.on_run("headway records inspect 'records/train-*'", [=](bool json) { return inspect(*patterns, json); });
+  Command records = root.subcommand("records", "Check, repair, protect and look into TFRecord files");
+  add_verify(records.subcommand("verify", "Check every checksum, and say what is damaged and whether it heals"));
+  add_repair(records.subcommand("repair", "Write a new file with every record that is intact or heals"));
+  add_protect(records.subcommand("protect", "Write parity beside each file, from which damage heals"));
+  add_index(records.subcommand("index", "Store where each record lies, so that training starts at once"));
+  add_inspect(records.subcommand("inspect", "List features and classes, draw a contact sheet, or explain an offset"));
 }
 
 }  // namespace headway

@@ -42,8 +42,11 @@ RuntimeConfig read_runtime(const Section& runtime) {
 
 DataConfig read_data(const ConfigTree& tree, const std::string& path, std::uint64_t run_seed) {
   const Section data(tree, path);
-  DataConfig config{.key = path + ".input_path",
+  DataConfig config{.key = path,
                     .patterns = data.texts("input_path"),
+                    .replica_patterns = data.texts("replica_path"),
+                    .proved_only = Section(tree, "health").flag("proved_only"),
+                    .inflate_cache_bytes = Section(tree, "runtime").integer("inflate_cache_mb", 0, 1 << 30) << 20,
                     .batch_size = data.integer("global_batch_size", 1, kMaxBatch),
                     .seed = data.is_null("seed") ? run_seed : static_cast<std::uint64_t>(data.integer("seed", 0))};
   return config;

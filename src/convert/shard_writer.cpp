@@ -10,7 +10,7 @@
 #include "base/progress.h"
 #include "base/resources.h"
 #include "base/text.h"
-#include "records/tfrecord.h"
+#include "records/examine.h"
 
 namespace headway {
 namespace {
@@ -22,6 +22,15 @@ void warn_of_other_shards(FileSystem& files, const std::string& prefix, const st
     log_warning(concat("the folder also holds an older set of shards (", name, "), which ", prefix,
                        "* would match too: remove it, or use the pattern ", prefix, "-*", suffix));
   }
+}
+
+void write_sidecars(FileSystem& files, const std::string& path, RecordIndex& index, bool with_parity) {
+  files.remove(sidecar_path(path, ".parity"));  // It was that of the file that this one replaced.
+  InflateCache unused(files, {});
+  const Shard shard(files, path, unused, {});
+  index.stamp = shard.stamp();
+  store_index(files, path, index);
+  if (with_parity) protect(shard, ParityLayout::kDefaultPercent, /*as_it_is=*/true);
 }
 
 }  // namespace
@@ -39,6 +48,7 @@ Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t re
 
   Converted converted{.records = records};
   std::vector<std::unique_ptr<StagedFile>> staged;
+  std::vector<RecordIndex> indexes(shards);
   ProgressBar progress("writing record", records);
   for (std::int64_t shard = 0; shard < shards; ++shard) {
     converted.files.push_back(fmt::format("{}-{:05}{}", plan.prefix, shard, suffix));
@@ -50,11 +60,17 @@ Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t re
         framed[i] = frame_record(make_record((first + i) * shards + shard));
         progress.advance();
       });
-      for (const std::string& record : framed) file.append(record);
+      for (const std::string& record : framed) {
+        file.append(record);
+        indexes[shard].offsets.push_back(indexes[shard].size);
+        indexes[shard].size += std::ssize(record);
+      }
     }
     file.finish();
   }
   for (const auto& file : staged) file->publish();
+  parallel_for(
+      shards, [&](std::int64_t shard) { write_sidecars(files, converted.files[shard], indexes[shard], plan.protect); });
   warn_of_other_shards(files, plan.prefix, suffix);
   return converted;
 }

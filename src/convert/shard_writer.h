@@ -12,6 +12,7 @@ namespace headway {
 struct ShardPlan {
   std::string prefix;
   std::int64_t shards = 0;  // 0 gives one for each thousand records.
+  bool protect = false;
 };
 
 struct Converted {
@@ -21,7 +22,7 @@ struct Converted {
 };
 
 // Writes PREFIX-00000-of-0000N.tfrecord, dealing the records out in turn. `make_record` is called from many threads.
-// No shard appears, or is replaced, until all are whole.
+// No shard appears, or is replaced, until all are whole. Each then gets its index, and its parity if asked.
 Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t records,
                        const std::function<std::string(std::int64_t)>& make_record);
 

@@ -72,6 +72,21 @@ std::string serialize_detection_record(const DetectionRecord& record) {
   return example.serialize();
 }
 
+DetectionRecord glance_at_detection_record(const Example& example) {
+  const auto item = []<typename Value>(const std::vector<Value>& values, std::size_t i) {
+    return i < values.size() ? values[i] : Value();
+  };
+  DetectionRecord record{.image = item(example.any(example.features().contains(kImage) ? kImage : "image").bytes, 0),
+                         .file_name = item(example.any(kFileName).bytes, 0)};
+  for (std::size_t i = 0; i < example.any(kEdges[0].first).floats.size(); ++i) {
+    Object& object = record.objects.emplace_back(Object{.label = item(example.any(kLabel).integers, i),
+                                                        .name = item(example.any(kName).bytes, i),
+                                                        .mask = item(example.any(kMask).bytes, i)});
+    for (const auto& [key, edge] : kEdges) object.fractions.*edge = item(example.any(key).floats, i);
+  }
+  return record;
+}
+
 DetectionRecord parse_detection_record(const Example& example) {
   const auto first = [&](std::string_view key) { return example.bytes(key).empty() ? "" : example.bytes(key)[0]; };
   DetectionRecord record{

@@ -32,5 +32,7 @@ std::string serialize_detection_record(const DetectionRecord& record);
 
 // Throws UserError if a key is missing, or the objects' lists differ in length.
 DetectionRecord parse_detection_record(const Example& example);
+// For showing any record: it has one object for each xmin, with whatever else there is.
+DetectionRecord glance_at_detection_record(const Example& example);
 
 }  // namespace headway

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include <array>
 #include <chrono>
 #include <protozero/pbf_writer.hpp>
 
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "records/tfrecord.h"
 
@@ -49,10 +49,8 @@ std::string scalars_event(std::int64_t step, const Scalars& scalars) {
 }  // namespace
 
 EventWriter::EventWriter(FileSystem& files, const std::string& folder) : files_(files) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
   const auto now = static_cast<std::int64_t>(wall_time());
-  path_ = join_path(folder, concat("events.out.tfevents.", now, ".", host.data(), ".", getpid(), ".0"));
+  path_ = join_path(folder, concat("events.out.tfevents.", now, ".", host_name(), ".", getpid(), ".0"));
 }
 
 void EventWriter::write(std::int64_t step, const Scalars& scalars) {

@@ -1,8 +1,8 @@
 #include "health/heartbeat.h"
 
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
+
+#include "base/process.h"
 
 namespace headway {
 namespace {
@@ -15,11 +15,7 @@ std::string line_of(const nlohmann::json& message) {
 
 void Heartbeat::send(const std::string& line) {
   const std::scoped_lock lock(mutex_);
-  for (std::string_view rest = line; !rest.empty();) {
-    const auto written = TEMP_FAILURE_RETRY(write(fd_, rest.data(), rest.size()));
-    if (written < 0) return;
-    rest.remove_prefix(written);
-  }
+  write_all(fd_, line);
 }
 
 void Heartbeat::phase(const std::string& name) { send(line_of({{"phase", name}})); }

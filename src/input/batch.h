@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "formats/coco.h"
+#include "records/repair.h"
 
 namespace headway {
 
@@ -64,6 +65,7 @@ class Batch {
 
   std::vector<SampleNotes> notes;  // One for each row.
   std::vector<LostRecord> lost;
+  std::multimap<std::int64_t, Repair> healed;  // By record.
 
  private:
   std::map<std::string, Field> fields_;

@@ -70,24 +70,26 @@ struct Axis {
 };
 
 void check_object(const Object& object, std::size_t index, const MaskRcnnConfig& config) {
-  const std::string where = concat("object ", index);
-  const std::string label = concat("label ", object.label, object.name.empty() ? "" : concat(" (", object.name, ")"));
+  const auto where = [&] { return concat("object ", index); };
+  const auto label = [&] {
+    return concat("label ", object.label, object.name.empty() ? "" : concat(" (", object.name, ")"));
+  };
   if (object.label >= config.num_classes) {
-    throw UserError(concat(label, " is beyond task.model.num_classes, which is ", config.num_classes), where,
+    throw UserError(concat(label(), " is beyond task.model.num_classes, which is ", config.num_classes), where(),
                     concat("set task.model.num_classes to the highest label plus one (at least ", object.label + 1,
                            "), as 0 is the background"));
   }
   if (object.label < 1) {
-    throw UserError(label + " is not an object's class: 0 is the background", where,
+    throw UserError(label() + " is not an object's class: 0 is the background", where(),
                     "number the classes from 1, and convert the data again");
   }
   const auto [ymin, xmin, ymax, xmax] = object.fractions;
   if (!std::ranges::all_of(std::array{ymin, xmin, ymax, xmax}, [](float edge) { return edge > -1 && edge < 2; })) {
     throw UserError(concat("the box (x ", xmin, " to ", xmax, ", y ", ymin, " to ", ymax, ") is far outside the image"),
-                    where, "store box edges as fractions of the width and height, from 0 to 1");
+                    where(), "store box edges as fractions of the width and height, from 0 to 1");
   }
   if (config.include_mask && object.mask.empty()) {
-    throw UserError("the object has no mask (image/object/mask)", where,
+    throw UserError("the object has no mask (image/object/mask)", where(),
                     "convert the data with masks, or set task.model.include_mask=false to learn boxes only");
   }
 }

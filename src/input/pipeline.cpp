@@ -76,7 +76,8 @@ void Pipeline::prepare(std::int64_t k, std::vector<LostRecord>& lost, std::optio
   for (std::int64_t attempt = 0; attempt <= (config_.training ? kMaxReplacements : 0); ++attempt) {
     const std::int64_t record = attempt == 0 ? record_of(k) : order_.replacement(k, attempt - 1);
     try {
-      const std::string payload = shards_.read(record);
+      const auto [framed, repair] = shards_.read(record);
+      const std::string_view payload = payload_of(framed);
       const Example example(payload);
       if (!granted) {
         granted = std::ssize(payload) + parser_.working_bytes(example);
@@ -84,6 +85,7 @@ void Pipeline::prepare(std::int64_t k, std::vector<LostRecord>& lost, std::optio
       }
       std::unique_lock lock(mutex_);
       Batch& batch = slot_of(k).batch;
+      if (repair) batch.healed.emplace(record, *repair);
       lock.unlock();
       parser_.parse(example, order_.random(k), batch, row_of(k));
       batch.notes[row_of(k)].present = true;
@@ -97,7 +99,7 @@ void Pipeline::prepare(std::int64_t k, std::vector<LostRecord>& lost, std::optio
   }
   if (!config_.training) return;
   throw DataError(concat(lost.size(), " records in a row cannot be used: ", lost[0].what), lost[0].where,
-                  "check the files with `headway records inspect`, and copy or convert them again");
+                  "check the files with `headway records verify`, and copy or convert them again");
 }
 
 void Pipeline::work() {

@@ -1,6 +1,7 @@
 #include "input/shard_list.h"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -12,24 +13,33 @@ namespace {
 constexpr int kFormatVersion = 1;
 constexpr const char* kFileName = "data.json";
 
-std::string stored_name(const ShardSet::Shard& shard) { return valid_utf8(base_name(shard.path)); }
+using File = ShardSet::File;
+
+std::string stored_name(const File& file) { return valid_utf8(base_name(file.path())); }
+
+// It was damaged when the run started, and has more records now.
+bool was_mended(const nlohmann::json& stored, const File& file) {
+  return stored.value("damaged", false) && file.index.size >= stored.at("bytes") &&
+         file.index.records() > stored.at("records");
+}
 
 // Empty if these are the stored files.
-std::string first_difference(const nlohmann::json& stored, const std::vector<ShardSet::Shard>& shards) {
+std::string first_difference(const nlohmann::json& stored, const std::vector<File>& shards) {
   if (stored.size() != shards.size()) {
     return concat("there were ", count_of(std::ssize(stored), "file"), " and now there are ", shards.size());
   }
   for (std::size_t i = 0; i < shards.size(); ++i) {
-    const ShardSet::Shard& shard = shards[i];
+    const File& shard = shards[i];
     const std::string name = stored[i].at("name");
     const std::int64_t bytes = stored[i].at("bytes");
     const std::int64_t records = stored[i].at("records");
-    if (name != stored_name(shard)) return concat(shard.path, " stands where ", name, " was");
-    const bool same = shard.bytes == bytes && shard.records == records;
-    const bool damaged = shard.index.tail && shard.bytes <= bytes;
-    if (!same && !damaged) {
-      return concat(shard.path, " had ", count_of(records, "record"), " in ", count_of(bytes, "byte"), " and now has ",
-                    shard.records, " in ", count_of(shard.bytes, "byte"));
+    if (name != stored_name(shard)) return concat(shard.path(), " stands where ", name, " was");
+    const RecordIndex& index = shard.index;
+    const bool same = index.size == bytes && index.records() == records;
+    const bool damaged = !index.gaps.empty() && index.size <= bytes && index.records() <= records;
+    if (!same && !damaged && !was_mended(stored[i], shard)) {
+      return concat(shard.path(), " had ", count_of(records, "record"), " in ", count_of(bytes, "byte"),
+                    " and now has ", index.records(), " in ", count_of(index.size, "byte"));
     }
   }
   return "";
@@ -41,8 +51,11 @@ void store_shard_list(FileSystem& files, const std::string& model_dir, const Sha
   nlohmann::json list{{"format_version", kFormatVersion},
                       {"order_version", kSampleOrderVersion},
                       {"input_path", valid_utf8(join(data.patterns, ","))}};
-  for (const ShardSet::Shard& shard : shards.shards()) {
-    list["shards"].push_back({{"name", stored_name(shard)}, {"bytes", shard.bytes}, {"records", shard.records}});
+  for (const File& file : shards.files()) {
+    list["shards"].push_back({{"name", stored_name(file)},
+                              {"bytes", file.index.size},
+                              {"records", file.index.records()},
+                              {"damaged", !file.index.gaps.empty()}});
   }
   files.publish(join_path(model_dir, kFileName), list.dump(1) + "\n");
 }
@@ -56,18 +69,19 @@ void reconcile_shard_list(FileSystem& files, const std::string& model_dir, Shard
       if (list.at("format_version") > kFormatVersion || list.at("order_version") > kSampleOrderVersion) {
         throw UserError("a newer version of Headway started this run", path, "upgrade Headway");
       }
-      const std::string difference = first_difference(list.at("shards"), shards.shards());
+      const std::string difference = first_difference(list.at("shards"), shards.files());
       if (difference.empty()) {
         std::vector<std::int64_t> counts;
         for (const auto& shard : list.at("shards")) counts.push_back(shard.at("records"));
         shards.restore_counts(counts);
-        return;
-      }
-      if (list.at("input_path") == valid_utf8(join(data.patterns, ","))) {
-        throw UserError("the training files changed since this run started: " + difference, data.key,
+        if (shards.record_count() == std::reduce(counts.begin(), counts.end())) return;
+        log_warning("damaged files were mended, so there are more records, and the order of samples changes");
+      } else if (list.at("input_path") == valid_utf8(join(data.patterns, ","))) {
+        throw UserError("the training files changed since this run started: " + difference, data.key + ".input_path",
                         "put the old files back, or " + accept);
+      } else {
+        log_warning("the training files changed, so the order of samples does too: " + difference);
       }
-      log_warning("the training files changed, so the order of samples does too: " + difference);
     }
   } catch (const nlohmann::json::exception&) {
     throw DataError("the list of this run's training files is damaged", path, accept);

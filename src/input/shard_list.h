@@ -11,6 +11,7 @@ namespace headway {
 void store_shard_list(FileSystem& files, const std::string& model_dir, const ShardSet& shards, const DataConfig& data);
 
 // For a resumed run. The same files, wherever they now lie and even if damaged, get their stored record counts.
+// A file that was damaged at the start may be mended.
 // Other files are adopted with a warning if input_path was changed, and else refused with a UserError.
 void reconcile_shard_list(FileSystem& files, const std::string& model_dir, ShardSet& shards, const DataConfig& data);
 

@@ -1,91 +1,160 @@
 #include "input/shard_set.h"
 
 #include <algorithm>
+#include <map>
+#include <thread>
 
 #include "base/log.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "records/diagnosis.h"
 #include "storage/pattern.h"
 
 namespace headway {
 namespace {
 
-DataError damage_error(const Damage& damage, const std::string& where) {
-  return DataError(std::string(damage.description()), where,
-                   "copy or convert the file again; if it is not meant to be read, narrow the pattern");
+template <typename Action>
+auto retried(const Action& action) {
+  for (const int pause_ms : {50, 250, 1250}) {
+    try {
+      return action();
+    } catch (const IoError& error) {
+      log_warning(concat(error.what(), " (", error.where(), "); trying again"));
+      std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
+    }
+  }
+  return action();
+}
+
+DataError gap_error(const Shard& shard, const Stretch& gap) {
+  const auto file = shard.open();
+  FileWindow window(*file, FileWindow::kForStreaming);
+  const Diagnosis diagnosis = diagnose(window, gap);
+  return DataError(diagnosis.message, concat(shard.path(), ", bytes ", gap.bytes.begin, " to ", gap.bytes.end),
+                   diagnosis.hint);
+}
+
+// The replica of each path, by its name. Empty for a path that has none.
+std::vector<std::string> pair_replicas(FileSystem& files, const DataConfig& data,
+                                       const std::vector<std::string>& paths) {
+  std::vector<std::string> paired(paths.size());
+  if (data.replica_patterns.empty()) return paired;
+  std::vector<std::string> patterns = data.replica_patterns;
+  for (std::string& pattern : patterns) {
+    if (files.stat(expand_home(pattern)).value_or(FileInfo()).is_folder) pattern = join_path(pattern, "*");
+  }
+  const std::vector<std::string> replicas = expand_patterns(files, patterns);
+  if (paths.size() == 1 && replicas.size() == 1) return replicas;
+  std::map<std::string, std::string> by_name;
+  for (const std::string& replica : replicas) by_name[base_name(replica)] = replica;
+  std::ranges::transform(paths, paired.begin(), [&](const std::string& path) { return by_name[base_name(path)]; });
+  const std::int64_t unpaired = std::ranges::count(paired, "");
+  if (unpaired == std::ssize(paths)) {
+    throw UserError("no replica has the name of a shard", "",
+                    "give a folder with copies such as " + base_name(paths[0]));
+  }
+  if (unpaired > 0)
+    log_warning(concat("there is no replica for ", unpaired, " of ", count_of(std::ssize(paths), "shard")));
+  return paired;
+}
+
+RecordIndex index_and_keep(const Shard& shard, const Pulse& pulse) {
+  bool was_stored = false;
+  RecordIndex index = shard.index(pulse, was_stored);
+  try {
+    if (!was_stored && index.gaps.empty()) store_index(shard.files(), shard.path(), index);
+  } catch (const Error& error) {
+    log_warning(concat("the index of ", shard.path(), " is not kept: ", error.what(), " (", error.where(), ")"));
+  }
+  return index;
 }
 
 }  // namespace
 
-ShardSet::ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse) : files_(files) {
-  if (data.patterns.empty()) {
-    throw UserError("no records are named", data.key, concat("add ", data.key, "=PATTERN to --params_override"));
-  }
+ShardSet::ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse) {
+  const std::string key = data.key + ".input_path";
+  if (data.patterns.empty())
+    throw UserError("no records are named", key, concat("add ", key, "=PATTERN to --params_override"));
   pulse("listing " + join(data.patterns));
-  const auto paths = located(data.key, [&] { return expand_patterns(files, data.patterns); });
-  shards_.resize(paths.size());
+  const auto paths = located(key, [&] { return retried([&] { return expand_patterns(files, data.patterns); }); });
+  const auto replicas = located(data.key + ".replica_path", [&] { return pair_replicas(files, data, paths); });
+  InflateCache cache(files, {.folder = cache_folder("inflated"),
+                             .max_bytes = data.inflate_cache_bytes,
+                             .limit_name = "runtime.inflate_cache_mb"});
+  files_.resize(paths.size());
   parallel_for(std::ssize(paths), [&](std::int64_t i) {
-    const auto advanced = [&] { pulse("indexing " + paths[i]); };
-    advanced();
-    const auto file = files.open(paths[i]);
-    require_uncompressed(*file, paths[i]);
-    shards_[i] = {.path = paths[i], .bytes = file->size(), .index = index_records(*file, advanced)};
-    shards_[i].records = std::ssize(shards_[i].index.offsets);
+    retried([&] {
+      pulse("opening " + paths[i]);
+      files_[i].shard = std::make_unique<Shard>(
+          files, paths[i], cache, Shard::Options{.replica = replicas[i], .proved_only = data.proved_only}, pulse);
+      files_[i].index = index_and_keep(*files_[i].shard, pulse);
+    });
   });
   number_records();
   if (record_count() > 0) return;
-  for (const Shard& shard : shards_) {
-    if (shard.index.tail) throw damage_error(*shard.index.tail, concat(data.key, ", ", shard.path));
+  for (const File& file : files_) {
+    if (!file.index.gaps.empty()) located(key, [&] { throw gap_error(*file.shard, file.index.gaps[0]); });
   }
   throw UserError(concat("there are no records: the ", count_of(std::ssize(paths), "file"),
                          " that the pattern matches ", paths.size() == 1 ? "is" : "are all", " empty"),
-                  concat(data.key, ", ", paths[0]), "convert the data again, and check that the writer finishes");
+                  concat(key, ", ", paths[0]), "convert the data again, and check that the writer finishes");
 }
 
 void ShardSet::number_records() {
   ends_.clear();
-  for (const Shard& shard : shards_) ends_.push_back((ends_.empty() ? 0 : ends_.back()) + shard.records);
+  for (const File& file : files_) ends_.push_back((ends_.empty() ? 0 : ends_.back()) + file.index.records());
 }
 
 void ShardSet::restore_counts(const std::vector<std::int64_t>& counts) {
-  for (std::size_t i = 0; i < shards_.size(); ++i) shards_[i].records = counts.at(i);
+  for (std::size_t i = 0; i < files_.size(); ++i) {
+    files_[i].padded = std::max<std::int64_t>(counts.at(i) - files_[i].index.records(), 0);
+    if (files_[i].padded > 0) files_[i].index.pad_to(counts[i]);
+  }
   number_records();
 }
 
-void ShardSet::report_unreadable(double max_fraction) const {
+void ShardSet::report_gaps(double max_fraction) const {
+  constexpr int kMostNamed = 20;
   double bytes = 0;
   double lost = 0;
-  for (const Shard& shard : shards_) bytes += static_cast<double>(shard.bytes);
-  for (const Shard& shard : shards_) {
-    if (shard.bytes == 0) log_warning(shard.path + " is empty");
-    if (!shard.index.tail) continue;
-    const Damage& tail = *shard.index.tail;
-    const std::string where = concat(shard.path, ", byte ", tail.begin);
-    lost += static_cast<double>(tail.end - tail.begin);
-    if (lost > max_fraction * bytes) throw damage_error(tail, where);
-    log_warning(concat(tail.description(), ", so its last ", count_of(tail.end - tail.begin, "byte"), " go unused (",
-                       where, ")"));
+  int named = 0;
+  for (const File& file : files_) bytes += static_cast<double>(file.index.size);
+  for (const File& file : files_) {
+    if (file.index.size == 0) log_warning(file.path() + " is empty");
+    for (const Stretch& gap : file.index.gaps) {
+      lost += static_cast<double>(gap.bytes.size());
+      if (lost <= max_fraction * bytes && ++named > kMostNamed) continue;
+      const DataError error = gap_error(*file.shard, gap);
+      if (lost > max_fraction * bytes) {
+        throw DataError(concat("more is lost than health.max_lost_fraction allows: ", error.what()), error.where(),
+                        error.hint());
+      }
+      log_warning(concat("going on without ", error.where(), ": ", error.what()));
+    }
   }
 }
 
-std::pair<const ShardSet::Shard&, std::int64_t> ShardSet::find(std::int64_t record) const {
-  const auto end = std::ranges::upper_bound(ends_, record);
-  const Shard& shard = shards_[end - ends_.begin()];
-  return {shard, record - (*end - shard.records)};
+ShardSet::Place ShardSet::find(std::int64_t record) const {
+  const std::size_t file = std::ranges::upper_bound(ends_, record) - ends_.begin();
+  return {.file = files_[file], .record = record - first_record_of(file)};
 }
 
-std::string ShardSet::read(std::int64_t record) const {
-  const auto [shard, place] = find(record);
-  if (place >= std::ssize(shard.index.offsets)) throw DataError("the record lies beyond damage earlier in its file");
-  RecordOrDamage found = read_record(*files_.open(shard.path), shard.index.offsets[place]);
-  if (const auto* damage = std::get_if<Damage>(&found)) throw damage_error(*damage, "");
-  return std::move(std::get<Record>(found).payload);
+Shard::Record ShardSet::read(std::int64_t record) const {
+  const Place place = find(record);
+  const Extent bytes = place.file.index.extent(place.record);
+  if (bytes.size() == 0) throw DataError("the record lay in a part of the file that is lost");
+  return retried([&] {
+    const Shard& shard = *place.file.shard;
+    if (auto found = shard.read(bytes)) return std::move(*found);
+    const auto file = shard.open();
+    FileWindow window(*file, FileWindow::kForStreaming);
+    throw DataError(diagnose(window, failed_record(window, bytes)).message);
+  });
 }
 
 std::string ShardSet::describe(std::int64_t record) const {
-  const auto [shard, place] = find(record);
-  const bool indexed = place < std::ssize(shard.index.offsets);
-  return concat(shard.path, ", record ", place, indexed ? concat(" at byte ", shard.index.offsets[place]) : "");
+  const auto [file, place] = find(record);
+  return concat(file.path(), ", record ", place, " at byte ", file.index.offsets[place]);
 }
 
 }  // namespace headway

@@ -80,6 +80,11 @@ void draw_mask(Image& rgb, const Image& mask, Colour colour) {
   }
 }
 
+void paste(const Image& part, Image& whole, std::int64_t top, std::int64_t left) {
+  for (std::int64_t y = 0; y < part.size.height; ++y)
+    std::copy_n(part.at(y, 0), part.size.width * part.channels, whole.at(top + y, left));
+}
+
 void draw_frame(Image& rgb, Rectangle frame, Colour colour, std::int64_t thickness) {
   const auto [top, left, bottom, right] = frame;
   fill(rgb, {top, left, top + thickness, right}, colour);

@@ -21,6 +21,8 @@ Colour distinct_colour(std::int64_t number);
 
 // Tints the pixels where `mask` (one channel, of the image's size) is not 0, and outlines them.
 void draw_mask(Image& rgb, const Image& mask, Colour colour);
+// `part` must fit, with its corner at (`top`, `left`).
+void paste(const Image& part, Image& whole, std::int64_t top, std::int64_t left);
 void draw_frame(Image& rgb, Rectangle frame, Colour colour, std::int64_t thickness);
 // Black UTF-8 text on a plate that stands on (`y`, `x`), moved as needed to stay inside the image.
 void draw_label(Image& rgb, std::int64_t y, std::int64_t x, const std::string& text, Colour plate, std::int64_t height);

@@ -29,6 +29,24 @@ std::vector<Tap> linear_taps(std::int64_t from, std::int64_t to, std::int64_t fi
   return taps;
 }
 
+Image resize_by_area(const Image& image, ImageSize size) {
+  const auto covered = [](std::int64_t index, std::int64_t from, std::int64_t to) {
+    return std::pair(index * from / to, std::max(index * from / to + 1, (index + 1) * from / to));
+  };
+  Image resized(size, image.channels);
+  for (std::int64_t i = 0; i < std::ssize(resized.pixels); ++i) {
+    const auto [top, bottom] = covered(i / image.channels / size.width, image.size.height, size.height);
+    const auto [left, right] = covered(i / image.channels % size.width, image.size.width, size.width);
+    const std::int64_t count = (bottom - top) * (right - left);
+    std::int64_t sum = count / 2;
+    for (std::int64_t y = top; y < bottom; ++y) {
+      for (std::int64_t x = left; x < right; ++x) sum += image.at(y, x)[i % image.channels];
+    }
+    resized.pixels[i] = static_cast<std::uint8_t>(sum / count);
+  }
+  return resized;
+}
+
 void resize_and_normalize(const Image& rgb, const ResizePlan& plan, const Normalization& normalization,
                           std::span<float> out, std::int64_t out_width) {
   const auto rows = window_taps(rgb.size.height, plan.resized.height, plan.top, plan.window.height, plan.flip_y);

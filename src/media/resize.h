@@ -19,6 +19,9 @@ struct Tap {
 // as TensorFlow 2 and OpenCV do it.
 std::vector<Tap> linear_taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t count);
 
+// For pictures to look at: each pixel is the mean of those that it covers.
+Image resize_by_area(const Image& image, ImageSize size);
+
 // Mirror, resize, then look through a window.
 struct ResizePlan {
   bool flip_x = false, flip_y = false;

@@ -18,6 +18,7 @@ using Wire = protozero::pbf_wire_type;
 // value of a map entry.
 constexpr protozero::pbf_tag_type kFirst = 1;
 constexpr protozero::pbf_tag_type kEntryValue = 2;
+constexpr protozero::pbf_tag_type kFeatureLists = 2;  // Of a SequenceExample.
 
 void require_wire(const pbf_reader& reader, Wire wire) {
   if (reader.wire_type() != wire) throw protozero::unknown_pbf_wire_type_exception();
@@ -91,10 +92,21 @@ std::string_view kind_name(Feature::Kind kind) {
 
 Example::Example(std::string_view payload) {
   try {
-    for (pbf_reader example(payload.data(), payload.size()); example.next(kFirst);) {
+    for (pbf_reader example(payload.data(), payload.size()); example.next();) {
+      const auto field = example.tag();
+      if (field > kFeatureLists) {
+        has_other_fields_ = true;
+        example.skip();
+        continue;
+      }
       for (pbf_reader entries = message(example); entries.next(kFirst);) {
-        auto [key, feature] = read_entry(message(entries));
-        features_.insert_or_assign(key, std::move(feature));
+        pbf_reader entry = message(entries);
+        if (field == kFirst) {
+          auto [key, feature] = read_entry(entry);
+          features_.insert_or_assign(key, std::move(feature));
+        } else if (entry.next(kFirst)) {
+          feature_lists_.push_back(delimited(entry));
+        }
       }
     }
   } catch (const protozero::exception&) {
@@ -102,12 +114,25 @@ Example::Example(std::string_view payload) {
   }
 }
 
-const Feature& Example::find(std::string_view key, Feature::Kind kind) const {
+std::optional<Example> Example::try_parse(std::string_view payload) {
+  try {
+    Example example(payload);
+    return example.has_other_fields_ ? std::nullopt : std::optional(std::move(example));
+  } catch (const UserError&) {
+    return std::nullopt;
+  }
+}
+
+const Feature& Example::any(std::string_view key) const {
   static const Feature absent;
   const auto found = features_.find(key);
-  if (found == features_.end() || found->second.size() == 0) return absent;
-  if (found->second.kind == kind) return found->second;
-  throw UserError(concat(key, " holds ", kind_name(found->second.kind), " values, not ", kind_name(kind)), "",
+  return found == features_.end() ? absent : found->second;
+}
+
+const Feature& Example::find(std::string_view key, Feature::Kind kind) const {
+  const Feature& found = any(key);
+  if (found.size() == 0 || found.kind == kind) return found;
+  throw UserError(concat(key, " holds ", kind_name(found.kind), " values, not ", kind_name(kind)), "",
                   concat("write the records again, with a ", kind_name(kind), "_list for that key"));
 }
 

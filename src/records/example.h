@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,7 +28,14 @@ class Example {
   // Throws UserError if the payload is not an Example.
   explicit Example(std::string_view payload);
 
+  // Empty unless it is an Example or a SequenceExample, with no other fields.
+  static std::optional<Example> try_parse(std::string_view payload);
+
   [[nodiscard]] const std::map<std::string_view, Feature>& features() const { return features_; }
+  // The keys of a SequenceExample's lists. Its context is in features().
+  [[nodiscard]] const std::vector<std::string_view>& feature_lists() const { return feature_lists_; }
+  // Of whatever kind. An absent key gives an empty one.
+  [[nodiscard]] const Feature& any(std::string_view key) const;
 
   // An absent key gives no values. A key of another kind throws UserError.
   [[nodiscard]] std::span<const std::string_view> bytes(std::string_view key) const;
@@ -40,6 +48,8 @@ class Example {
   [[nodiscard]] const Feature& find(std::string_view key, Feature::Kind kind) const;
 
   std::map<std::string_view, Feature> features_;
+  std::vector<std::string_view> feature_lists_;
+  bool has_other_fields_ = false;
 };
 
 // Serialises an Example in the strict form that TensorFlow's fast parser needs.

@@ -12,8 +12,14 @@ namespace headway {
 
 struct FileInfo {
   std::int64_t size = 0;
+  std::int64_t modified_ns = 0;
   bool is_folder = false;
+
+  bool operator==(const FileInfo&) const = default;
 };
+
+// kBypass reads from the device where it can, and drops what the page cache holds of those bytes.
+enum class Caching : std::uint8_t { kNormal, kBypass };
 
 class ReadableFile {
  public:
@@ -44,7 +50,7 @@ class FileSystem {
   virtual std::optional<FileInfo> stat(const std::string& path) = 0;
   // The sorted names in a folder, without staged files. Empty if there is no such folder.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
-  virtual std::unique_ptr<ReadableFile> open(const std::string& path) = 0;
+  virtual std::unique_ptr<ReadableFile> open(const std::string& path, Caching caching = Caching::kNormal) = 0;
   // Makes the folders above `path` as needed.
   virtual std::unique_ptr<StagedFile> stage(const std::string& path) = 0;
   // For logs: adds to the end of a file, all or nothing, with no promise that it survives a power cut.
@@ -60,5 +66,7 @@ FileSystem& local_files();
 
 std::string join_path(const std::string& folder, const std::string& name);
 std::string base_name(const std::string& path);
+// A folder of ours in the user's cache. It may not exist yet.
+std::string cache_folder(const std::string& name);
 
 }  // namespace headway

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -65,15 +64,6 @@ void make_folders(const std::string& folder) {
   sync_folder(folder_of(folder));
 }
 
-bool write_all(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
-    if (written < 0) return false;
-    bytes.remove_prefix(written);
-  }
-  return true;
-}
-
 std::vector<std::string> all_names(const std::string& folder) {
   std::vector<std::string> names;
   std::error_code error;
@@ -83,11 +73,7 @@ std::vector<std::string> all_names(const std::string& folder) {
 }
 
 // Staged files are named .partial-<host>-<pid>-<n>, so that those of a killed process can be told from live ones.
-std::string staged_prefix_of_host() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return concat(kStagedPrefix, crc32c(host.data()), "-");
-}
+std::string staged_prefix_of_host() { return concat(kStagedPrefix, crc32c(host_name()), "-"); }
 
 // A process that has ended still takes signals until it is reaped, but it has no program any more.
 bool has_ended(pid_t pid) {
@@ -106,7 +92,9 @@ void remove_abandoned_files(const std::string& folder) {
 
 class LocalReadableFile final : public ReadableFile {
  public:
-  explicit LocalReadableFile(const std::string& path) : path_(path), fd_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  // Without O_NONBLOCK, opening a pipe would wait for its writer.
+  LocalReadableFile(const std::string& path, Caching caching)
+      : path_(path), caching_(caching), fd_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     struct stat info{};
     if (fd_.get() < 0 || fstat(fd_.get(), &info) != 0) fail("read the file", path);
     if (S_ISDIR(info.st_mode)) fail("read the file", path, EISDIR);
@@ -117,6 +105,9 @@ class LocalReadableFile final : public ReadableFile {
   [[nodiscard]] std::int64_t size() const override { return size_; }
 
   std::size_t read(std::int64_t offset, std::span<char> out) const override {
+    if (caching_ == Caching::kBypass) {
+      if (const auto count = read_direct(offset, out)) return *count;
+    }
     std::int64_t done = 0;
     while (done < std::ssize(out)) {
       const auto count = TEMP_FAILURE_RETRY(pread(fd_.get(), &out[done], out.size() - done, offset + done));
@@ -128,7 +119,31 @@ class LocalReadableFile final : public ReadableFile {
   }
 
  private:
+  // Empty if the file system has no direct reads.
+  [[nodiscard]] std::optional<std::size_t> read_direct(std::int64_t offset, std::span<char> out) const {
+    constexpr std::int64_t kAlignment = 4096, kMostAtOnce = 4 << 20, kLargestCachedPiece = 2 << 20;
+    const std::int64_t dropped = offset / kLargestCachedPiece * kLargestCachedPiece;
+    posix_fadvise(fd_.get(), dropped, offset - dropped + std::ssize(out) + kLargestCachedPiece, POSIX_FADV_DONTNEED);
+    const Descriptor direct(::open(concat("/proc/self/fd/", fd_.get()).c_str(), O_RDONLY | O_CLOEXEC | O_DIRECT));
+    if (direct.get() < 0) return std::nullopt;
+    const std::int64_t size = std::min((std::ssize(out) / kAlignment + 2) * kAlignment, kMostAtOnce);
+    const std::unique_ptr<char, void (*)(void*)> buffer(static_cast<char*>(std::aligned_alloc(kAlignment, size)),
+                                                        std::free);
+    std::int64_t done = 0;
+    while (done < std::ssize(out)) {
+      const std::int64_t skipped = (offset + done) % kAlignment;
+      const auto count = TEMP_FAILURE_RETRY(pread(direct.get(), buffer.get(), size, offset + done - skipped));
+      if (count < 0 && errno == EINVAL) return std::nullopt;
+      if (count < 0) fail("read the file", path_);
+      if (count <= skipped) break;
+      done +=
+          static_cast<std::int64_t>(std::string_view(buffer.get(), count).copy(&out[done], out.size() - done, skipped));
+    }
+    return done;
+  }
+
   std::string path_;
+  Caching caching_;
   Descriptor fd_;
   std::int64_t size_ = 0;
 };
@@ -169,7 +184,11 @@ class LocalFileSystem final : public FileSystem {
   std::optional<FileInfo> stat(const std::string& path) override {
     require_local(path);
     struct stat info{};
-    if (::stat(path.c_str(), &info) == 0) return FileInfo{.size = info.st_size, .is_folder = S_ISDIR(info.st_mode)};
+    if (::stat(path.c_str(), &info) == 0) {
+      return FileInfo{.size = info.st_size,
+                      .modified_ns = info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec,
+                      .is_folder = S_ISDIR(info.st_mode)};
+    }
     if (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG) fail("look at the file", path);
     return std::nullopt;
   }
@@ -182,9 +201,9 @@ class LocalFileSystem final : public FileSystem {
     return names;
   }
 
-  std::unique_ptr<ReadableFile> open(const std::string& path) override {
+  std::unique_ptr<ReadableFile> open(const std::string& path, Caching caching) override {
     require_local(path);
-    return std::make_unique<LocalReadableFile>(path);
+    return std::make_unique<LocalReadableFile>(path, caching);
   }
 
   std::unique_ptr<StagedFile> stage(const std::string& path) override {

@@ -19,9 +19,9 @@ namespace {
 
 std::unique_ptr<ShardSet> open_shards(const RunContext& run, const DataConfig& data) {
   auto shards = std::make_unique<ShardSet>(run.files, data, run.heartbeat.pulse());
-  shards->report_unreadable(run.config.health.max_lost_fraction);
-  log_info(concat(data.key, ": ", count_of(shards->record_count(), "record"), " in ",
-                  count_of(std::ssize(shards->shards()), "file")));
+  shards->report_gaps(run.config.health.max_lost_fraction);
+  log_info(concat(data.key, ".input_path: ", count_of(shards->record_count(), "record"), " in ",
+                  count_of(std::ssize(shards->files()), "file")));
   return shards;
 }
 

@@ -14,8 +14,6 @@
 namespace headway {
 namespace {
 
-constexpr std::size_t kMostLostRecordsNamed = 20;
-
 bool is_due(std::int64_t step, std::int64_t interval) { return interval > 0 && step % interval == 0; }
 
 }  // namespace
@@ -31,7 +29,8 @@ Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& 
       optimizer_(run.config.optimizer, model.task->layout(), model.weights),
       store_(run.files, run.model_dir, run.heartbeat.pulse()),
       events_(run.files, join_path(run.model_dir, "train")),
-      summarized_step_(model.record.step) {
+      summarized_step_(model.record.step),
+      ledger_(run.files, run.model_dir, shards, run.config.health.max_lost_fraction, run.heartbeat.pulse()) {
   if (run.config.average) average_.emplace(*run.config.average, model.task->layout(), model.weights, model.record.step);
   if (config_.parts_per_step > 1) {
     log_info(concat("each step adds up the gradients of ", config_.parts_per_step, " parts of ",
@@ -94,7 +93,7 @@ void Trainer::take_step(Pipeline& pipeline) {
     stop_if_signalled();
     const std::optional<Batch> batch = pipeline.next(run_.heartbeat.pulse());
     if (!batch) throw std::logic_error("the input ended before the last step");
-    note_lost(batch->lost);
+    ledger_.add(*batch, record.step);
     run_.heartbeat.phase("computing a step");
     step.add(backend_.upload(*batch));
     for (const SampleNotes& notes : batch->notes)
@@ -104,22 +103,6 @@ void Trainer::take_step(Pipeline& pipeline) {
   ++record.step;
   record.next_sample += run_.config.train_data.batch_size;
   if (average_) average_->update(record.step);
-}
-
-void Trainer::note_lost(const std::vector<LostRecord>& lost) {
-  for (const LostRecord& record : lost) {
-    if (!lost_.insert(record.record).second) continue;
-    if (static_cast<double>(lost_.size()) >
-        run_.config.health.max_lost_fraction * static_cast<double>(shards_.record_count())) {
-      throw DataError(concat(lost_.size(), " of ", count_of(shards_.record_count(), "record"),
-                             " cannot be used, more than health.max_lost_fraction allows; the latest: ", record.what),
-                      record.where,
-                      "copy or convert the damaged files again, or raise that limit; then run the same command");
-    }
-    if (lost_.size() > kMostLostRecordsNamed) continue;
-    log_warning(concat("using another record in place of ", record.where, ": ", record.what,
-                       lost_.size() == kMostLostRecordsNamed ? " (from now on lost_records only counts them)" : ""));
-  }
 }
 
 void Trainer::require_healthy(const Scalars& means) const {
@@ -138,7 +121,7 @@ void Trainer::report() {
   Scalars output = meter_.means();
   output["training_loss"] = output.at("total_loss");
   output["learning_rate"] = run_.config.schedule(step);
-  if (!lost_.empty()) output["lost_records"] = static_cast<double>(lost_.size());
+  output.merge(ledger_.counts());
   print_result(train_line(step, steps_per_second, output));
   run_.heartbeat.metrics(output);
 

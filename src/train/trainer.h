@@ -1,7 +1,6 @@
 #pragma once
 
-#include <set>
-
+#include "input/damage_ledger.h"
 #include "input/pipeline.h"
 #include "train/any_checkpoint.h"
 #include "train/run_context.h"
@@ -33,7 +32,6 @@ class Trainer {
  private:
   void restore(const OpenCheckpoint& checkpoint);
   void take_step(Pipeline& pipeline);
-  void note_lost(const std::vector<LostRecord>& lost);
   void require_healthy(const Scalars& means) const;
   void report();
   void save();
@@ -51,7 +49,7 @@ class Trainer {
   LossMeter meter_;
   double metered_seconds_ = 0;
   std::int64_t summarized_step_;
-  std::set<std::int64_t> lost_;
+  DamageLedger ledger_;
   Checkpoint saved_{.step = -1};
   Stopwatch since_save_;
 };

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "health/log_lines.h"
+#include "records/diagnosis.h"
 #include "train/best_checkpoint.h"
 
 namespace headway {
@@ -44,7 +45,7 @@ std::int64_t Validation::sample_count() const {
 void Validation::offer_as_best(const Checkpoint& checkpoint, double value) const {
   const TrainerConfig& config = run_.config.trainer;
   std::int64_t bytes = 0;
-  for (const ShardSet::Shard& shard : shards_.shards()) bytes += shard.bytes;
+  for (const ShardSet::File& file : shards_.files()) bytes += file.index.size;
   const BestCheckpoint offered{.step = checkpoint.step,
                                .value = value,
                                .metric = best_metric_,
@@ -75,11 +76,13 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   Pipeline pipeline(shards_, task_.eval_parser(), pipeline_config(samples, batch_size));
   std::int64_t batches = 0;
   std::vector<LostRecord> lost;
+  std::multimap<std::int64_t, Repair> healed;
   while (const auto batch = pipeline.next(run_.heartbeat.pulse())) {
     stop_if_signalled();
     run_.heartbeat.phase(concat("evaluating sample ", batches++ * batch_size + 1, " of ", samples));
     evaluator->add(weights, *batch);
     lost.insert(lost.end(), batch->lost.begin(), batch->lost.end());
+    healed.insert(batch->healed.begin(), batch->healed.end());
   }
   const double steps_per_second = static_cast<double>(batches) / clock.seconds();
   if (std::ssize(lost) == samples) {
@@ -91,6 +94,12 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   Scalars output = evaluator->scores();
   output["steps_per_second"] = steps_per_second;
   output["validation_loss"] = 0;  // Model Garden logs it, and never computes it.
+  if (!healed.empty()) {
+    const auto& [record, repair] = *healed.begin();
+    log_warning(concat("the evaluation healed ", count_of(std::ssize(healed), "record"), " in memory; the first is ",
+                       shards_.describe(record), " (", repair.describe(), ")",
+                       repair.method == Repair::Method::kReread ? concat(". ", kSuspectMemory) : ""));
+  }
   if (!lost.empty()) {
     output["lost_records"] = static_cast<double>(lost.size());
     log_warning(concat("the scores leave out ", count_of(std::ssize(lost), "record"), "; the first is ", lost[0].where,

@@ -16,6 +16,7 @@ int main() {
     return static_cast<int>(ExitCode::kBadRequest);
   }
   catch_stop_signals();
+  raise_open_file_limit();  // Each compressed shard keeps its inflated copy open.
   Heartbeat heartbeat(kHeartbeatFd);
   heartbeat.phase("starting");
   const Job job = deserialize_job({std::istreambuf_iterator<char>(std::cin), {}});

@@ -5,6 +5,15 @@ import pytest
 from harness import Run, run
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Headway's cache is the tests' own, and the hub's stays the user's."""
+    os.environ.setdefault(
+        "HF_HOME", str(Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "huggingface")
+    )
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("HEADWAY_TEST_DATA", "unset"))

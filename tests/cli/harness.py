@@ -53,6 +53,12 @@ def flip_bit(path, offset):
     path.write_bytes(data)
 
 
+def overwrite(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
 class Run:
     """A short run of maskrcnn_shapes in a folder of its own."""
 

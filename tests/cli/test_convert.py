@@ -3,12 +3,11 @@
 import hashlib
 import json
 import random
-import shutil
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import error_of, flip_bit, run, run_json, snapshot
+from harness import error_of, run, run_json, snapshot
 from PIL import Image
 from pycocotools.coco import COCO
 
@@ -133,22 +132,3 @@ def test_empty_and_overhanging_boxes_are_counted_as_skipped(labelled):
     features = run_json("records", "inspect", labelled.folder / "out/*")["features"]
     assert features["image/object/bbox/xmax"]["values"] == 1
     assert "image/object/mask" not in features
-
-
-def test_inspect_counts_what_tensorflow_counts_in_other_peoples_files(data):
-    for name, expected in json.loads((data / "tfrecords/expected.json").read_text()).items():
-        command = ("records", "inspect", data / "tfrecords" / name)
-        if expected["compression"] == "none":
-            found = run_json(*command)
-            assert (found["records"], list(found["features"])) == (expected["records"], expected["feature_keys"])
-        else:
-            assert "gunzip" in error_of(*command)
-
-
-def test_inspect_reports_damage_and_counts_the_rest(shapes, tmp_path):
-    shard = tmp_path / "shard"
-    shutil.copy(shapes / "val-00000-of-00001.tfrecord", shard)
-    flip_bit(shard, 100)
-    found = run_json("records", "inspect", shard, code=1)
-    assert found["records"] == 20
-    assert [(damage["kind"], damage["begin"]) for damage in found["files"][0]["damage"]] == [("payload_checksum", 0)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from harness import Background, error_of, flip_bit, run, run_json, snapshot, wait_for
+from harness import Background, error_of, run, run_json, snapshot, wait_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 RECIPE = "r50fpn_640_coco_scratch_tpu4x4.yaml"
@@ -145,17 +145,6 @@ def test_boxes_only_from_the_object_detection_apis_records(short_run, data):
     ]
     assert "AP" in metrics
     assert "mask_AP" not in metrics
-
-
-def test_a_damaged_record_is_replaced_until_too_many_are(short_run, shapes, tmp_path):
-    shard = tmp_path / "shard"
-    shutil.copy(shapes / "val-00000-of-00001.tfrecord", shard)
-    flip_bit(shard, 100)
-    settings = {"task.train_data.input_path": shard, "task.validation_data.input_path": shard}
-    assert "max_lost_fraction" in error_of(*short_run.command({**settings, "health.max_lost_fraction": 0}), code=1)
-    log = run(*short_run.command(settings, mode="train_and_post_eval")).stderr
-    assert log.count(f"using another record in place of {shard}, record 0 at byte 0") == 1
-    assert "the scores leave out 1 record" in log
 
 
 def test_a_run_that_blows_up_stops_and_saves_no_bad_weights(short_run):

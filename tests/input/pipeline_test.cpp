@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "input/damage_ledger.h"
 #include "input/shard_list.h"
 #include "support/helpers.h"
 
@@ -92,10 +93,10 @@ class PipelineTest : public testing::Test {
   }
   Samples read(const PipelineConfig& config) { return read(shards(), config); }
   ShardSet shards() { return {files, data, no_pulse}; }
-  // `offset` 0 spoils the length, and 14 the payload.
+  // Beyond repair: an `offset` of 10 spoils both the header and the payload, and 14 only the payload.
   void spoil(std::size_t record, std::size_t offset) {
     std::string& bytes = files.contents["d/s0"];
-    bytes[bytes.size() / 10 * record + offset] ^= 1;
+    bytes.replace(bytes.size() / 10 * record + offset, 4, "oops");
   }
 
   MemoryFiles files;
@@ -144,20 +145,45 @@ TEST_F(PipelineTest, StopsOnAFailedReadOrUnsuitableDataAndNamesTheRecord) {
   parser.refused = 12;
   EXPECT_THAT(error_of([&] { read({.end = 20, .batch_size = 4}); }), HasSubstr("refused | d/s1, record 2 at byte "));
   const ShardSet set = shards();
-  files.fail_reads(true);
-  EXPECT_THROW(read(set, {.end = 20, .batch_size = 4}), IoError);
+  files.fail_reads(2);
+  EXPECT_EQ(read(set, {.training = false, .end = 1, .batch_size = 1}).size(), 1);
+  files.fail_reads(100);
+  EXPECT_THROW(read(set, {.end = 1, .batch_size = 1}), IoError);
+  EXPECT_THAT(lost, testing::IsEmpty());
 }
 
-TEST_F(PipelineTest, KeepsItsNumberingWhenAShardIsDamagedMidRun) {
+TEST_F(PipelineTest, KeepsItsNumberingWhenAShardIsDamagedMidRunWithOrWithoutItsIndex) {
   store_shard_list(files, "run", shards(), data);
   const Samples clean = read({.end = 20, .batch_size = 4});
-  spoil(8, 0);
+  files.contents["d/s0"].replace(90, 60, 60, '\0');  // Records 3 and 4.
+  for (const bool has_index : {true, false}) {
+    if (!has_index) files.remove(sidecar_path("d/s0", ".index"));
+    ShardSet set = shards();
+    reconcile_shard_list(files, "run", set, data);
+    const Samples damaged = read(set, {.end = 20, .batch_size = 4});
+    for (std::size_t k = 0; k < clean.size(); ++k)
+      EXPECT_EQ(damaged[k] == clean[k], clean[k].first != 3 && clean[k].first != 4);
+  }
+  EXPECT_THAT(error_of<DataError>([&] { shards().report_gaps(0.05); }), HasSubstr("d/s0, bytes 90 to 150"));
+}
+
+TEST_F(PipelineTest, TakesAMendedFileInPlaceOfOneThatWasDamagedFromTheStart) {
+  const std::string whole = std::exchange(files.contents["d/s0"], files.contents["d/s0"].substr(0, 100));
+  store_shard_list(files, "run", shards(), data);
+  files.contents["d/s0"] = whole;
   ShardSet set = shards();
   reconcile_shard_list(files, "run", set, data);
-  const Samples damaged = read(set, {.end = 20, .batch_size = 4});
-  for (std::size_t k = 0; k < clean.size(); ++k) EXPECT_EQ(damaged[k] == clean[k], clean[k].first / 2 != 4);
-  EXPECT_THAT(error_of<DataError>([&] { set.report_unreadable(0.05); }),
-              HasSubstr("length fails its checksum | d/s0, byte"));
+  EXPECT_EQ(set.record_count(), 20);
+}
+
+TEST_F(PipelineTest, CountsAReadThatOnlyThePageCacheSpoilt) {
+  const ShardSet set = shards();
+  files.cached["d/s0"] = std::string(files.contents["d/s0"]).replace(14, 4, "oops");
+  DamageLedger ledger(files, "run", set, 0, no_pulse);
+  for (Pipeline pipeline(set, parser, {.end = 40, .batch_size = 4}); const auto batch = pipeline.next(no_pulse);)
+    ledger.add(*batch, 0);
+  EXPECT_THAT(ledger.counts(), ElementsAre(testing::Pair("rereads", 2)));
+  EXPECT_EQ(DamageLedger(files, "run", set, 0, no_pulse).counts(), ledger.counts());
 }
 
 TEST_F(PipelineTest, NoticesChangedFilesUnlessThePatternChangedToo) {

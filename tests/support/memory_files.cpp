@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/bytes.h"
 #include "base/error.h"
 
 namespace headway {
@@ -9,7 +10,8 @@ namespace {
 
 class Readable final : public ReadableFile {
  public:
-  Readable(std::string bytes, bool fails) : bytes_(std::move(bytes)), fails_(fails) {}
+  Readable(const std::string& bytes, bool borrows, bool fails)
+      : copy_(borrows ? "" : bytes), bytes_(borrows ? bytes : copy_), fails_(fails) {}
   [[nodiscard]] std::int64_t size() const override { return std::ssize(bytes_); }
   std::size_t read(std::int64_t offset, std::span<char> out) const override {
     if (fails_) throw IoError("input/output error");
@@ -17,7 +19,8 @@ class Readable final : public ReadableFile {
   }
 
  private:
-  std::string bytes_;
+  std::string copy_;
+  std::string_view bytes_;
   bool fails_;
 };
 
@@ -58,7 +61,8 @@ void MemoryFiles::count_change(bool takes_space) {
 
 std::optional<FileInfo> MemoryFiles::stat(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  if (contents.contains(path)) return FileInfo{.size = std::ssize(contents[path])};
+  if (contents.contains(path))
+    return FileInfo{.size = std::ssize(contents[path]), .modified_ns = lends_contents ? 0 : crc32c(contents[path])};
   return list(path).empty() ? std::nullopt : std::optional(FileInfo{.is_folder = true});
 }
 
@@ -73,11 +77,14 @@ std::vector<std::string> MemoryFiles::list(const std::string& folder) {
   return {names.begin(), names.end()};
 }
 
-std::unique_ptr<ReadableFile> MemoryFiles::open(const std::string& path) {
+std::unique_ptr<ReadableFile> MemoryFiles::open(const std::string& path, Caching caching) {
   if (on_open) on_open(path);
   const std::scoped_lock lock(mutex_);
   if (!contents.contains(path)) throw UserError("no such file", path);
-  return std::make_unique<Readable>(contents[path], fail_reads_);
+  const bool fails = failing_opens_ > 0;
+  failing_opens_ -= fails ? 1 : 0;
+  const bool is_cached = caching == Caching::kNormal && cached.contains(path);
+  return std::make_unique<Readable>((is_cached ? cached : contents)[path], lends_contents, fails);
 }
 
 std::unique_ptr<StagedFile> MemoryFiles::stage(const std::string& path) {

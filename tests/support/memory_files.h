@@ -20,16 +20,21 @@ class MemoryFiles final : public FileSystem {
   // Lets `changes` more changes through, and then fails until heal().
   void fail_after(int changes, Fault fault);
   void heal();
-  void fail_reads(bool fail) { fail_reads_ = fail; }
+  // The next `count` files that are opened cannot be read.
+  void fail_reads(int count) { failing_opens_ = count; }
   // Called before each file is opened.
   std::function<void(const std::string& path)> on_open;
 
   // The bytes of a file, to spoil or to compare.
   std::map<std::string, std::string> contents;
+  // What a faulty page cache gives in place of a file's contents.
+  std::map<std::string, std::string> cached;
+  // Open files then read `contents` itself and not a copy, which must stay as it is meanwhile.
+  bool lends_contents = false;
 
   std::optional<FileInfo> stat(const std::string& path) override;
   std::vector<std::string> list(const std::string& folder) override;
-  std::unique_ptr<ReadableFile> open(const std::string& path) override;
+  std::unique_ptr<ReadableFile> open(const std::string& path, Caching caching = Caching::kNormal) override;
   std::unique_ptr<StagedFile> stage(const std::string& path) override;
   void append(const std::string& path, std::string_view bytes) override;
   void remove(const std::string& path) override;
@@ -41,7 +46,7 @@ class MemoryFiles final : public FileSystem {
   std::recursive_mutex mutex_;
   std::optional<int> changes_left_;
   Fault fault_ = Fault::kPowerCut;
-  bool fail_reads_ = false;
+  int failing_opens_ = 0;
 };
 
 }  // namespace headway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "cli/command.h"
+#include "cli/json_output.h"
+#include "records/examine.h"
+
+namespace headway {
+
+// What the subcommands of `records` share.
+class ShardFlags {
+ public:
+  // With `many`, it takes any number of files and patterns, and otherwise one file.
+  void add_to(Command& command, bool many);
+  [[nodiscard]] std::vector<std::string> paths() const;
+  // A compressed one is inflated into a temporary file.
+  [[nodiscard]] std::unique_ptr<Shard> open(const std::string& path) const;
+  // Calls `body` for each of paths(), on all cores and with a progress bar.
+  void for_each(const std::string& verb, const std::function<void(std::size_t index, const Shard& shard)>& body) const;
+
+  Shard::Options options;
+
+ private:
+  std::vector<std::string> patterns_;
+  std::string pattern_;
+  std::int64_t max_inflated_mb_ = InflateCache::kDefaultMiB;
+};
+
+Json to_json(const Damage& damage);
+Json to_json(const ShardReport& report);
+// "bytes 0 to 100: what happened; whether it heals".
+std::string describe(const Damage& damage);
+// One line for each of the first few places of damage, with like neighbours joined.
+std::vector<std::string> describe_damage(const ShardReport& report);
+// Of suspect memory, and of parity that cannot be relied on.
+void warn_of(const ShardReport& report);
+
+// One file each.
+void add_index(Command command);
+void add_inspect(Command command);
+void add_protect(Command command);
+void add_repair(Command command);
+void add_verify(Command command);
+
+}  // namespace headway

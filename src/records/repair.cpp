@@ -1,0 +1,117 @@
+#include "records/repair.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "records/crc_inverse.h"
+#include "records/example.h"
+#include "records/tfrecord.h"
+
+namespace headway {
+namespace {
+
+// Each choice between two copies halves the strength of the checksum that picks among them.
+constexpr std::size_t kMaxChoices = 12;
+
+bool image_hash_holds(std::string_view framed) {
+  try {
+    const Example example(payload_of(framed));
+    return to_lower(example.required_bytes("image/key/sha256")) == sha256_hex(example.required_bytes("image/encoded"));
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+// Where two payloads differ, as few enough places: the longest runs on which they agree keep the places apart.
+std::vector<Extent> differing_places(std::string_view a, std::string_view b) {
+  constexpr std::int64_t kLeastApart = 4;
+  std::vector<Extent> places;
+  for (std::int64_t i = 0; i < std::ssize(a); ++i) {
+    if (a[i] == b[i]) continue;
+    if (places.empty() || i - places.back().end >= kLeastApart) places.push_back({i, i});
+    places.back().end = i + 1;
+    if (places.size() <= kMaxChoices) continue;
+    std::size_t closest = 1;
+    for (std::size_t next = 2; next < places.size(); ++next) {
+      if (places[next].begin - places[next - 1].end < places[closest].begin - places[closest - 1].end) closest = next;
+    }
+    places[closest - 1].end = places[closest].end;
+    places.erase(places.begin() + static_cast<std::ptrdiff_t>(closest));
+  }
+  return places;
+}
+
+}  // namespace
+
+std::string_view Repair::name() const {
+  constexpr std::array kNames{"reread", "second_checksum", "parity", "replica", "sha256", "bit_flip"};
+  return kNames.at(static_cast<std::size_t>(method));
+}
+
+std::string Repair::describe() const {
+  constexpr std::array kProofs{"a second read", "the payload's checksum", "parity", "the replica", "image/key/sha256"};
+  if (is_proved()) return concat("proved by ", kProofs.at(static_cast<std::size_t>(method)));
+  return fmt::format("likely: heavier damage passes for one flipped bit with a chance of {:.1e}", risk);
+}
+
+bool restore_header(std::string& framed) {
+  if (mask_crc(crc32c(payload_of(framed))) != footer_of(framed)) return false;
+  framed.replace(0, kHeaderBytes, frame_header(std::ssize(framed) - kFramingBytes));
+  return true;
+}
+
+std::optional<Repair> undo_flipped_bit(std::string& framed, bool allow_likely) {
+  const std::int64_t length = std::ssize(framed) - kFramingBytes;
+  const std::uint32_t crc = crc32c(payload_of(framed));
+  const std::uint32_t footer_change = mask_crc(crc) ^ footer_of(framed);
+  const bool in_footer = std::has_single_bit(footer_change);
+  const auto in_payload = find_flipped_bit(crc ^ unmask_crc(footer_of(framed)), length);
+  allow_likely &= length <= kMaxLikelyRepairBytes;
+  const Repair likely{.method = Repair::Method::kBitFlip,
+                      .risk = 8 * static_cast<double>(length + kFooterBytes) * 0x1p-32};
+  const bool held_before = (in_payload || in_footer) && image_hash_holds(framed);
+  bool is_possible = in_payload.has_value();
+  if (in_payload) {
+    flip_bit(framed, 8 * kHeaderBytes + *in_payload);
+    // The hash covers only the image, so it is a proof only if this very bit makes it hold.
+    const bool holds = image_hash_holds(framed);
+    if (holds && !held_before) return Repair{.method = Repair::Method::kSha256};
+    is_possible = holds || !held_before;
+    if (is_possible && allow_likely && !in_footer) return likely;
+    flip_bit(framed, 8 * kHeaderBytes + *in_payload);
+  }
+  if (!in_footer || is_possible || !allow_likely) return std::nullopt;  // Two explanations are no better than none.
+  flip_bit(framed, 8 * (kHeaderBytes + length) + std::countr_zero(footer_change));
+  return likely;
+}
+
+bool merge_copies(std::string& framed, std::string_view other) {
+  const std::string_view ours = payload_of(framed);
+  const std::string_view theirs = payload_of(other);
+  const std::vector<Extent> places = differing_places(ours, theirs);
+  // The CRC of every mix, numbered by the set of places that it takes from `other`. Their changes add up.
+  std::vector<std::uint32_t> crcs{crc32c(ours)};
+  for (const Extent& place : places) {
+    const std::uint32_t swapped = crc32c(
+        ours.substr(place.end), crc32c(theirs.substr(place.begin, place.size()), crc32c(ours.substr(0, place.begin))));
+    for (std::size_t mix = 0, count = crcs.size(); mix < count; ++mix) crcs.push_back(crcs[mix] ^ swapped ^ crcs[0]);
+  }
+  const auto found = std::ranges::find_if(
+      crcs, [&](std::uint32_t crc) { return mask_crc(crc) == footer_of(framed) || mask_crc(crc) == footer_of(other); });
+  if (found == crcs.end()) return false;
+  std::string payload(ours);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (((found - crcs.begin()) >> i & 1) != 0)
+      theirs.copy(&payload[places[i].begin], places[i].size(), places[i].begin);
+  }
+  framed = frame_record(payload);
+  return true;
+}
+
+}  // namespace headway

@@ -1,0 +1,170 @@
+#include "records/shard.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "records/crc_inverse.h"
+#include "records/file_window.h"
+
+namespace headway {
+namespace {
+
+using Method = Repair::Method;
+
+// Zeros stand for what lies beyond the file's end.
+std::string read_padded(const ReadableFile& file, Extent bytes) {
+  std::string framed(bytes.size(), '\0');
+  file.read(bytes.begin, framed);
+  return framed;
+}
+
+// Goes by the first records that both have. A file with none of its own can be told from no other.
+bool is_replica(const ReadableFile& file, const ReadableFile& replica) {
+  constexpr int kEnough = 8;
+  FileWindow ours(file, FileWindow::kForHeaders);
+  FileWindow theirs(replica, FileWindow::kForHeaders);
+  int agreeing = 0;
+  for (Extent record; agreeing < kEnough;) {
+    const auto our_end = ours.record_end(record.end);
+    const auto their_end = theirs.record_end(record.end);
+    if (our_end && their_end && our_end != their_end) return false;
+    record = {record.end, our_end.value_or(their_end.value_or(INT64_MAX))};
+    if (record.end > std::min(file.size(), replica.size())) break;
+    if (ours.footer(record.end) == theirs.footer(record.end)) {
+      ++agreeing;
+    } else if (ours.payload_holds(record) && theirs.payload_holds(record)) {
+      return false;
+    }
+  }
+  if (agreeing > 0) return true;
+  // Both may be damaged at their start, so any later record counts too.
+  for (auto begin = ours.find_header({0, file.size()}); begin; begin = ours.find_header({*begin + 1, file.size()})) {
+    if (theirs.record_end(*begin) == ours.record_end(*begin)) return true;
+    if (++agreeing > 1024) break;
+  }
+  return agreeing == 0;
+}
+
+}  // namespace
+
+Shard::Shard(FileSystem& files, std::string path, InflateCache& cache, const Options& options, const Pulse& pulse)
+    : files_(files),
+      stamp_(files.stat(path).value_or(FileInfo())),
+      plain_(open_copy(path, cache, pulse)),
+      proved_only_(options.proved_only) {
+  if (options.replica.empty()) return;
+  replica_ = open_copy(options.replica, cache, pulse);
+  if (!is_replica(*open(), *open(*replica_))) {
+    throw UserError("the replica holds other records than " + path, options.replica,
+                    "give a copy of the very same file");
+  }
+}
+
+Shard::Copy Shard::open_copy(const std::string& path, InflateCache& cache, const Pulse& pulse) const {
+  Copy copy{.path = path, .compression = detect_compression(*files_.open(path))};
+  if (copy.compression != Compression::kNone) copy.inflated = cache.open(path, copy.compression, pulse);
+  return copy;
+}
+
+std::shared_ptr<const ReadableFile> Shard::open(const Copy& copy, Caching caching) const {
+  return copy.inflated.file ? copy.inflated.file : files_.open(copy.path, caching);
+}
+
+std::optional<ParityLayout> Shard::parity_layout() const {
+  const std::string sidecar = sidecar_path(path(), ".parity");
+  if (!files_.stat(sidecar)) return std::nullopt;
+  return located(sidecar, [&] { return ParityLayout::read(*files_.open(sidecar)); });
+}
+
+std::shared_ptr<const RestoredFile> Shard::restored() const {
+  const std::scoped_lock lock(mutex_);
+  if (auto shared = restored_.lock()) return shared;
+  const auto layout = parity_fits_ == false ? std::nullopt : parity_layout();
+  if (!layout) return nullptr;
+  auto file = std::make_shared<const RestoredFile>(open(), files_.open(sidecar_path(path(), ".parity")), *layout);
+  if (!parity_fits_) parity_fits_ = file->is_of_this_shard();
+  if (!*parity_fits_) return nullptr;
+  restored_ = file;
+  return file;
+}
+
+std::vector<Stretch> Shard::map(Depth depth, const Pulse& pulse) const {
+  const auto file = open();
+  MapHints hints;
+  if (const auto layout = parity_layout(); layout && (layout->shard_bytes == file->size() || restored()))
+    hints.size = layout->shard_bytes;
+  if (hints.size == 0 && replica_) hints.size = open(*replica_)->size();
+  hints.copies = [&] {
+    std::vector<std::shared_ptr<const ReadableFile>> copies;
+    if (const auto parity = restored()) copies.push_back(parity);
+    if (replica_) copies.push_back(open(*replica_));
+    return copies;
+  };
+  std::shared_ptr<const ReadableFile> uncached;
+  std::optional<RecordIndex> stored;
+  hints.record_end = [&](std::int64_t begin) -> std::optional<std::int64_t> {
+    if (!uncached) {
+      uncached = open(plain_, Caching::kBypass);
+      stored = load_index(files_, path());
+      if (stored && !stored->suits(*file, 64)) stored.reset();
+    }
+    if (const auto end = FileWindow(*uncached, kHeaderBytes).record_end(begin)) return end;
+    return stored ? stored->record_end(begin) : std::nullopt;
+  };
+  std::vector<Stretch> stretches = map_shard(*file, depth, hints, [&] { pulse("reading " + path()); });
+  if (!plain_.inflated.is_whole && hints.size < file->size() + (replica_ ? 0 : 1)) {
+    if (stretches.empty() || !stretches.back().is_gap()) stretches.push_back({.bytes = {file->size(), file->size()}});
+    stretches.back().kind = Stretch::Kind::kCompression;
+  }
+  return stretches;
+}
+
+RecordIndex Shard::index(const Pulse& pulse, bool& was_stored) const {
+  auto stored = load_index(files_, path());
+  was_stored = stored && stored->stamp == stamp_ && stored->size == open()->size() && stored->suits(*open(), 4);
+  if (stored && was_stored) return std::move(*stored);
+  RecordIndex index{.stamp = stamp_};
+  for (const Stretch& stretch : map(Depth::kHeaders, pulse)) {
+    index.offsets.insert(index.offsets.end(), stretch.offsets.begin(), stretch.offsets.end());
+    if (stretch.is_gap()) index.gaps.push_back(stretch);
+    index.size = stretch.bytes.end;
+  }
+  index.offsets.shrink_to_fit();
+  return index;
+}
+
+std::optional<Shard::Record> Shard::read(Extent record) const {
+  if (record.size() < kFramingBytes || record.size() > kMaxRecordBytes + kFramingBytes) return std::nullopt;
+  const auto file = open();
+  std::string framed = read_padded(*file, record);
+  if (record.end <= file->size() && is_intact(framed)) return Record{.framed = std::move(framed)};
+  return heal(*file, record, std::move(framed));
+}
+
+std::optional<Shard::Record> Shard::heal(const ReadableFile& file, Extent record, std::string framed) const {
+  const auto healed = [&](Repair repair) { return Record{.framed = std::move(framed), .repair = repair}; };
+  const bool is_present = record.end <= file.size();
+  if (is_present) {
+    framed = read_padded(*open(plain_, Caching::kBypass), record);
+    if (is_intact(framed)) return healed({.method = Method::kReread});
+    if (restore_header(framed)) return healed({.method = Method::kSecondChecksum});
+  }
+  const auto take = [&](std::string copy) {
+    if (!restore_header(copy)) return false;
+    framed = std::move(copy);
+    return true;
+  };
+  if (const auto parity = restored(); parity && take(read_padded(*parity, record)))
+    return healed({.method = Method::kParity});
+  if (replica_) {
+    const std::string copy = read_padded(*open(*replica_), record);
+    if (take(copy) || merge_copies(framed, copy)) return healed({.method = Method::kReplica});
+  }
+  if (!is_present || checked_length(framed) != record.size() - kFramingBytes) return std::nullopt;
+  // Damage that runs on into the next header is more than one bit.
+  const bool is_alone =
+      record.end == file.size() || length_within_one_flip(read_padded(file, {record.end, record.end + kHeaderBytes}));
+  const auto repair = undo_flipped_bit(framed, !proved_only_ && is_alone);
+  return repair ? std::optional(healed(*repair)) : std::nullopt;
+}
+
+}  // namespace headway

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "records/inflate_cache.h"
+#include "records/record_index.h"
+#include "records/repair.h"
+#include "records/restored_file.h"
+
+namespace headway {
+
+// A TFRecord file with all that can heal it: its parity, its index and a replica. It changes none of them. A plain file
+// is open only while it is read. A failed read throws IoError, and is never taken for damage. Thread-safe.
+class Shard {
+ public:
+  struct Options {
+    std::string replica;  // Another copy of the file; may be empty.
+    bool proved_only = false;
+  };
+  struct Record {
+    std::string framed;
+    std::optional<Repair> repair;
+  };
+
+  // Throws UserError if the replica is of another file.
+  Shard(FileSystem& files, std::string path, InflateCache& cache, const Options& options,
+        const Pulse& pulse = no_pulse);
+
+  [[nodiscard]] FileSystem& files() const { return files_; }
+  [[nodiscard]] const std::string& path() const { return plain_.path; }
+  [[nodiscard]] const FileInfo& stamp() const { return stamp_; }
+  [[nodiscard]] Compression compression() const { return plain_.compression; }
+  // The bytes as they are, inflated.
+  [[nodiscard]] std::shared_ptr<const ReadableFile> open() const { return open(plain_); }
+
+  // Empty if the sidecar is absent, or both of its headers are damaged.
+  [[nodiscard]] std::optional<ParityLayout> parity_layout() const;
+  // Null unless there is parity, and it is this shard's.
+  [[nodiscard]] std::shared_ptr<const RestoredFile> restored() const;
+
+  [[nodiscard]] std::vector<Stretch> map(Depth depth, const Pulse& pulse = no_pulse) const;
+  // The stored index if the file has not changed, and else a new one.
+  [[nodiscard]] RecordIndex index(const Pulse& pulse, bool& was_stored) const;
+  // Empty if the record is lost.
+  [[nodiscard]] std::optional<Record> read(Extent record) const;
+
+ private:
+  struct Copy {
+    std::string path;
+    Compression compression = Compression::kNone;
+    InflateCache::Inflated inflated;
+  };
+
+  [[nodiscard]] Copy open_copy(const std::string& path, InflateCache& cache, const Pulse& pulse) const;
+  [[nodiscard]] std::shared_ptr<const ReadableFile> open(const Copy& copy, Caching caching = Caching::kNormal) const;
+  [[nodiscard]] std::optional<Record> heal(const ReadableFile& file, Extent record, std::string framed) const;
+
+  FileSystem& files_;
+  FileInfo stamp_;
+  Copy plain_;
+  std::optional<Copy> replica_;
+  bool proved_only_;
+  mutable std::mutex mutex_;
+  mutable std::optional<bool> parity_fits_;
+  mutable std::weak_ptr<const RestoredFile> restored_;  // Whoever holds it lets others share the blocks that it has.
+};
+
+}  // namespace headway

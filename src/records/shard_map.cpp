@@ -1,0 +1,238 @@
+#include "records/shard_map.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/bytes.h"
+#include "records/crc_inverse.h"
+#include "records/header_walk.h"
+#include "records/lookalikes.h"
+
+namespace headway {
+namespace {
+
+using Kind = Stretch::Kind;
+
+class Mapper {
+ public:
+  Mapper(const ReadableFile& file, Depth depth, const MapHints& hints, const std::function<void()>& advanced)
+      : depth_(depth),
+        hints_(hints),
+        advanced_(advanced),
+        size_(std::max(file.size(), hints.size)),
+        spare_bytes_(8 * size_),
+        window_(file, FileWindow::kForHeaders * 16),
+        walker_(file, depth, advanced) {}
+
+  std::vector<Stretch> map() {
+    chains_.emplace_back();
+    for (std::int64_t offset = extend(0); !is_end(offset); offset = extend(chains_.back().gap.bytes.end))
+      resume(offset);
+    close_proved_gaps();
+    const std::vector<bool> lookalike = find_lookalikes(window_, chains_);
+    std::vector<Stretch> stretches;
+    for (std::size_t i = 0; i < chains_.size(); ++i) {
+      Chain& chain = chains_[i];
+      if (i > 0 && lookalike[i - 1]) {
+        stretches.back().bytes.end = chain.gap.bytes.end;
+      } else if (i > 0) {
+        stretches.push_back(chain.gap);
+      }
+      for (Stretch& stretch : chain.stretches) {
+        if (lookalike[i]) {
+          stretches.back().bytes.end = stretch.bytes.end;
+          stretches.back().lookalikes += stretch.records;
+        } else {
+          append_stretch(stretches, std::move(stretch));
+        }
+      }
+    }
+    return stretches;
+  }
+
+ private:
+  // Bytes that were inserted into a file push its last ones beyond its true end. A copy has already stood in for those.
+  [[nodiscard]] bool is_end(std::int64_t offset) {
+    if (offset >= size_) return true;
+    if (offset != hints_.size || chains_.back().stretches.empty() || last_record_holds()) return false;
+    return std::ranges::any_of(copies(),
+                               [&](FileWindow& copy) { return copy.footer(offset) == window_.footer(size_); });
+  }
+
+  bool last_record_holds() {
+    const Stretch& last = chains_.back().stretches.back();
+    return last.kind == Kind::kIntact &&
+           (depth_ == Depth::kPayloads || window_.payload_holds({last.last_begin, last.bytes.end}));
+  }
+
+  // Work that reads bytes a second time is rationed, so that no file takes more than linear time.
+  bool afford(std::int64_t bytes) {
+    if (bytes > spare_bytes_) return false;
+    spare_bytes_ -= bytes;
+    return true;
+  }
+
+  std::vector<FileWindow>& copies() {
+    if (hints_.copies && !std::exchange(asked_for_copies_, true)) {
+      copy_files_ = hints_.copies();
+      for (const auto& file : copy_files_) copies_.emplace_back(*file, FileWindow::kForHeaders);
+    }
+    return copies_;
+  }
+
+  [[nodiscard]] Stretch damaged_record(Extent bytes) const {
+    Stretch record{.kind = bytes.end > window_.file_size() ? Kind::kTruncated : Kind::kLengthChecksum,
+                   .bytes = bytes,
+                   .records = 1,
+                   .last_begin = bytes.begin};
+    if (depth_ == Depth::kHeaders) record.offsets = {bytes.begin};
+    return record;
+  }
+
+  // Of a record at which the walk stopped.
+  std::optional<std::int64_t> recover_end(std::int64_t begin) {
+    if (const auto end = window_.record_end(begin)) return end;
+    if (const auto end = hints_.record_end ? hints_.record_end(begin) : std::nullopt) return end;
+    for (FileWindow& copy : copies()) {
+      if (const auto end = copy.record_end(begin)) return end;
+    }
+    const std::string header = window_.copy({begin, begin + kHeaderBytes});
+    if (header.size() < kHeaderBytes) return std::nullopt;
+    if (const auto length = length_within_one_flip(header)) return begin + *length + kFramingBytes;
+    for (const std::int64_t length :
+         {std::int64_t{load_little_endian<std::uint32_t>(header)}, length_from_checksum(header)}) {
+      const Extent record{begin, begin + length + kFramingBytes};
+      if (record.end <= window_.file_size() && afford(length) && window_.payload_holds(record)) return record.end;
+    }
+    return std::nullopt;
+  }
+
+  // Lengthens the last chain as far as it goes, and returns its end.
+  std::int64_t extend(std::int64_t offset) {
+    while (true) {
+      offset = walker_.follow(offset, chains_.back().stretches);
+      const auto end = is_end(offset) ? std::nullopt : recover_end(offset);
+      if (!end || *end > size_) return offset;
+      chains_.back().stretches.push_back(damaged_record({std::exchange(offset, *end), *end}));
+    }
+  }
+
+  // In steps, so that a search in one copy never runs far past the answer of another.
+  std::int64_t next_header(std::int64_t from) {
+    for (std::int64_t step = FileWindow::kForHeaders; from < size_;
+         from += step, step = std::min<std::int64_t>(2 * step, 32 << 20)) {
+      advanced_();
+      std::int64_t found = window_.find_header({from, from + step}).value_or(from + step);
+      for (FileWindow& copy : copies()) found = copy.find_header({from, found}).value_or(found);
+      if (found < from + step) return found;
+    }
+    return size_;
+  }
+
+  // If bytes are missing from the last record, the next one starts before the end that its header states.
+  std::optional<Extent> take_back_shortened_record() {
+    std::vector<Stretch>& stretches = chains_.back().stretches;
+    if (stretches.empty()) return std::nullopt;
+    Stretch& last = stretches.back();
+    const Extent record{last.last_begin, last.bytes.end};
+    const auto stated = length_within_one_flip(window_.at(record.begin, kHeaderBytes));
+    if (stated != record.size() - kFramingBytes || !afford(record.size()) || last_record_holds()) return std::nullopt;
+    const auto next = window_.find_header({record.begin + kHeaderBytes, record.end});
+    if (!next) return std::nullopt;
+    if (--last.records == 0) {
+      stretches.pop_back();
+    } else {
+      last.offsets.pop_back();  // Only Depth::kHeaders leaves a damaged record in a run.
+      last.bytes.end = record.begin;
+      last.last_begin = last.offsets.back();
+    }
+    return Extent{record.begin, *next};
+  }
+
+  // Starts a new chain at the first header after the break at `offset`.
+  void resume(std::int64_t offset) {
+    Chain chain{.container = chains_.back().container};
+    const auto start_inside = [&](Extent record) {
+      if (record.end > chain.container.end)
+        chain.container = {.end = record.end, .is_example = starts_like_example(window_, record)};
+    };
+    if (const auto end = window_.record_end(offset)) {
+      const bool is_too_large = *end - offset > kMaxRecordBytes + kFramingBytes;
+      if (!is_too_large) start_inside({offset, *end});
+      chain.gap = {.kind = is_too_large ? Kind::kTooLarge : Kind::kTruncated,
+                   .bytes = {offset, next_header(offset + kHeaderBytes)}};
+    } else if (const auto shortened = take_back_shortened_record()) {
+      start_inside({shortened->begin, offset});
+      chain.gap = {.kind = Kind::kPayloadChecksum, .bytes = *shortened};
+    } else {
+      const bool is_cut = offset + kHeaderBytes > window_.file_size();
+      chain.gap = {.kind = is_cut ? Kind::kTruncated : Kind::kLengthChecksum,
+                   .bytes = {offset, next_header(offset + 1)}};
+    }
+    chains_.push_back(std::move(chain));
+  }
+
+  // The chain whose gap ends the record that starts the gap of chain `first`, if that record's payload proves it.
+  std::optional<std::size_t> find_proved_end(std::size_t first) {
+    constexpr std::int64_t kLargestWithLookalikes = 64 << 20;
+    const Stretch& gap = chains_[first].gap;
+    if (gap.kind != Kind::kLengthChecksum) return std::nullopt;
+    std::int64_t checked = gap.bytes.begin + kHeaderBytes;
+    std::uint32_t crc = 0;
+    for (std::size_t last = first; last < chains_.size(); ++last) {
+      const Extent record{gap.bytes.begin, chains_[last].gap.bytes.end};
+      const Extent fresh{checked, record.end - kFooterBytes};
+      if (record.end > window_.file_size() || record.size() > kMaxRecordBytes + kFramingBytes) break;
+      if (last > first && (record.size() > kLargestWithLookalikes || !afford(std::max(fresh.size(), kFramingBytes))))
+        break;
+      if (fresh.size() < 0) continue;
+      crc = window_.crc(fresh, crc);
+      checked = fresh.end;
+      if (mask_crc(crc) == window_.footer(record.end)) return last;
+    }
+    return std::nullopt;
+  }
+
+  // A record that lost only its header joins the chains on both sides. Any chains between them lay in its payload.
+  void close_proved_gaps() {
+    std::vector<Chain> joined;
+    for (std::size_t i = 0; i < chains_.size(); ++i) {
+      const auto last = i > 0 ? find_proved_end(i) : std::nullopt;
+      if (!last) {
+        joined.push_back(std::move(chains_[i]));
+        continue;
+      }
+      std::vector<Stretch>& stretches = joined.back().stretches;
+      stretches.push_back(damaged_record({chains_[i].gap.bytes.begin, chains_[*last].gap.bytes.end}));
+      i = *last;
+      for (Stretch& stretch : chains_[i].stretches) stretches.push_back(std::move(stretch));
+    }
+    chains_ = std::move(joined);
+  }
+
+  Depth depth_;
+  const MapHints& hints_;
+  const std::function<void()>& advanced_;
+  std::int64_t size_, spare_bytes_;
+  FileWindow window_;
+  HeaderWalker walker_;
+  bool asked_for_copies_ = false;
+  std::vector<std::shared_ptr<const ReadableFile>> copy_files_;
+  std::vector<FileWindow> copies_;
+  std::vector<Chain> chains_;
+};
+
+}  // namespace
+
+std::string_view Stretch::kind_name() const {
+  constexpr std::array kNames{"intact", "payload_checksum", "length_checksum", "truncated", "too_large", "compression"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::vector<Stretch> map_shard(const ReadableFile& file, Depth depth, const MapHints& hints,
+                               const std::function<void()>& advanced) {
+  return Mapper(file, depth, hints, advanced).map();
+}
+
+}  // namespace headway
