@@ -39,7 +39,7 @@ fuzz: $(TORCH_STAMP)
 	cmake --build build/fuzz -j $(JOBS) --target fuzz-targets
 	$(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
 	ls build/fuzz/corpus | xargs -P $(JOBS) -I {} env HEADWAY_FUZZ_TARGET={} build/fuzz/bin/fuzz-targets \
-	  -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=4096 -verbosity=0 -print_final_stats=1 \
+	  -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=4096 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	  -artifact_prefix=build/fuzz/{}- build/fuzz/corpus/{}
 
 lint: build/build.ninja .venv/lint.stamp

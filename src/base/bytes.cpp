@@ -14,7 +14,7 @@ std::uint32_t crc32c(std::string_view bytes, std::uint32_t before) {
   std::uint32_t state = ~before;
   for (std::size_t at = 0; at < bytes.size(); at += kChunk) {
     const std::string_view chunk = bytes.substr(at, kChunk);
-    state = crc32_iscsi(isal_bytes(chunk.data()), static_cast<int>(chunk.size()), state);
+    state = crc32_iscsi(isal_bytes(chunk), static_cast<int>(chunk.size()), state);
   }
   return ~state;
 }

@@ -45,8 +45,8 @@ std::int64_t differing_bits(std::string_view a, std::string_view b);
 inline bool is_all_zeros(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
 
 // ISA-L's type for any bytes, also those that it only reads.
-inline unsigned char* isal_bytes(const char* bytes) {
-  return reinterpret_cast<unsigned char*>(const_cast<char*>(bytes));
+inline unsigned char* isal_bytes(std::string_view bytes) {
+  return reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
 }
 
 }  // namespace headway

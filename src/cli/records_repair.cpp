@@ -39,7 +39,8 @@ ExitCode repair(RepairRequest request, bool json) {
   constexpr std::size_t kWrittenAtOnce = 1 << 20;
   std::string pending;
   const ShardReport report = examine(*shard, [&](const Shard::Record& record) {
-    if ((pending += record.framed).size() >= kWrittenAtOnce) output->append(std::exchange(pending, {}));
+    pending += record.framed;
+    if (pending.size() >= kWrittenAtOnce) output->append(std::exchange(pending, {}));
   });
   output->append(pending);
   const std::int64_t records = report.records + report.repaired();

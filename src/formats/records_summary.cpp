@@ -41,7 +41,8 @@ void add_classes(const Example& example, const std::string& prefix,
 
 bool is_bad(const DetectionRecord::Object& object) {
   const auto [ymin, xmin, ymax, xmax] = object.fractions;
-  return !(0 <= ymin && ymin < ymax && ymax <= 1 && 0 <= xmin && xmin < xmax && xmax <= 1);
+  const auto is_sound = [](float low, float high) { return 0 <= low && low < high && high <= 1; };
+  return !is_sound(ymin, ymax) || !is_sound(xmin, xmax);
 }
 
 }  // namespace

@@ -75,8 +75,10 @@ bool Pipeline::reserve(std::int64_t k, std::int64_t bytes) {
 void Pipeline::prepare(std::int64_t k, std::vector<LostRecord>& lost, std::optional<std::int64_t>& granted) {
   for (std::int64_t attempt = 0; attempt <= (config_.training ? kMaxReplacements : 0); ++attempt) {
     const std::int64_t record = attempt == 0 ? record_of(k) : order_.replacement(k, attempt - 1);
+    bool is_guess = false;
     try {
       const auto [framed, repair] = shards_.read(record);
+      is_guess = repair && !repair->is_proved();
       const std::string_view payload = payload_of(framed);
       const Example example(payload);
       if (!granted) {
@@ -93,8 +95,14 @@ void Pipeline::prepare(std::int64_t k, std::vector<LostRecord>& lost, std::optio
     } catch (const DataError& error) {
       lost.push_back({.record = record, .what = error.what(), .where = shards_.describe(record)});
     } catch (Error& error) {
-      error.locate(shards_.describe(record));
-      throw;
+      if (!is_guess) {
+        error.locate(shards_.describe(record));
+        throw;
+      }
+      // A wrong repair must not end the run.
+      lost.push_back({.record = record,
+                      .what = concat("after a likely repair, ", error.what()),
+                      .where = shards_.describe(record)});
     }
   }
   if (!config_.training) return;

@@ -43,7 +43,7 @@ std::vector<std::string> pair_replicas(FileSystem& files, const DataConfig& data
   for (std::string& pattern : patterns) {
     if (files.stat(expand_home(pattern)).value_or(FileInfo()).is_folder) pattern = join_path(pattern, "*");
   }
-  const std::vector<std::string> replicas = expand_patterns(files, patterns);
+  std::vector<std::string> replicas = expand_patterns(files, patterns);
   if (paths.size() == 1 && replicas.size() == 1) return replicas;
   std::map<std::string, std::string> by_name;
   for (const std::string& replica : replicas) by_name[base_name(replica)] = replica;

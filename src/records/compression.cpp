@@ -48,9 +48,9 @@ bool inflate(const ReadableFile& file, Compression compression, const std::funct
   for (std::int64_t offset = 0;;) {
     const std::string_view input = window.at(offset, 1);
     state->crc_flag = compression == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
-    state->next_in = isal_bytes(input.data());
+    state->next_in = isal_bytes(input);
     state->avail_in = input.size();
-    state->next_out = isal_bytes(output.data());
+    state->next_out = isal_bytes(output);
     state->avail_out = output.size();
     const int result = isal_inflate(state.get());
     const std::size_t consumed = input.size() - state->avail_in;

@@ -44,10 +44,17 @@ InflateCache::Inflated InflateCache::inflate_to(const std::string& copy, const s
   const auto packed = files_.open(path, caching);
   if (packed->size() > options_.max_bytes) throw too_large();
   const auto staged = files_.stage(copy);
+  constexpr std::int64_t kMostForeignBytes = 16 << 20;  // A smaller file of another kind is inflated, and then named.
   std::int64_t size = 0;
+  std::string start;
   const bool is_whole = inflate(*packed, compression, [&](std::string_view bytes) {
-    if ((size += std::ssize(bytes)) > options_.max_bytes || (options_.keeps && !reserve(std::ssize(bytes))))
-      throw too_large();
+    size += std::ssize(bytes);
+    if (size > options_.max_bytes || (options_.keeps && !reserve(std::ssize(bytes)))) throw too_large();
+    start.append(bytes.substr(0, kHeaderBytes - start.size()));
+    if (size > kMostForeignBytes && checked_length(start).value_or(INT64_MAX) > kMaxRecordBytes) {
+      throw UserError("inflated, the file does not start with a record of at most 2 GiB", path,
+                      "check the pattern, or " + unpack);
+    }
     pulse("inflating " + path);
     try {
       staged->append(bytes);

@@ -19,7 +19,7 @@ std::string OffsetReport::message() const {
     return concat("byte ", offset, " is in the middle of ", place,
                   ". TensorFlow's offsets never are, so it read another file");
   }
-  const std::string start = concat("byte ", offset, " starts the ", part_name(), " of ", place);
+  std::string start = concat("byte ", offset, " starts the ", part_name(), " of ", place);
   if (damage) return start;
   if (was_reread) return concat(start, ", which fails from the page cache and holds from the disk. ", kSuspectMemory);
   return start + ", which is intact here. So TensorFlow read another copy, or the memory of its machine is faulty";

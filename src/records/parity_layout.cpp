@@ -128,9 +128,9 @@ ParityAdder::ParityAdder(const ParityLayout& layout)
 
 void ParityAdder::add(std::int64_t row, std::string_view data, std::string& parity) const {
   std::array<unsigned char*, kMaxBlocksInStripe> outputs{};
-  for (int i = 0; i < parity_rows_; ++i) outputs.at(i) = isal_bytes(&parity[i * data.size()]);
+  for (int i = 0; i < parity_rows_; ++i) outputs.at(i) = isal_bytes(parity) + i * data.size();
   ec_encode_data_update(static_cast<int>(data.size()), rows_, parity_rows_, static_cast<int>(row),
-                        const_cast<unsigned char*>(tables_.data()), isal_bytes(data.data()), outputs.data());
+                        const_cast<unsigned char*>(tables_.data()), isal_bytes(data), outputs.data());
 }
 
 void write_parity(const ReadableFile& shard, const ParityLayout& layout, StagedFile& sidecar) {

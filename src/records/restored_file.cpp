@@ -26,8 +26,8 @@ std::vector<std::string> solve(const ParityLayout& layout, const std::vector<std
   std::vector<std::string> blocks(count, std::string(kBlock, '\0'));
   for (std::size_t i = 0; i < count; ++i) {
     for (const std::int64_t row : rows) factors.push_back(matrix[parity_rows[i] * layout.rows + row]);
-    inputs.push_back(isal_bytes(&sums[parity_rows[i] * kBlock]));
-    outputs.push_back(isal_bytes(blocks[i].data()));
+    inputs.push_back(isal_bytes(sums) + parity_rows[i] * kBlock);
+    outputs.push_back(isal_bytes(blocks[i]));
   }
   std::vector<unsigned char> inverse(factors.size());
   std::vector<unsigned char> tables(32 * factors.size());

@@ -46,7 +46,8 @@ bool is_replica(const ReadableFile& file, const ReadableFile& replica) {
 
 }  // namespace
 
-Shard::Shard(FileSystem& files, std::string path, InflateCache& cache, const Options& options, const Pulse& pulse)
+Shard::Shard(FileSystem& files, const std::string& path, InflateCache& cache, const Options& options,
+             const Pulse& pulse)
     : files_(files),
       stamp_(files.stat(path).value_or(FileInfo())),
       plain_(open_copy(path, cache, pulse)),

@@ -21,7 +21,7 @@ class Shard {
   };
 
   // Throws UserError if the replica is of another file.
-  Shard(FileSystem& files, std::string path, InflateCache& cache, const Options& options,
+  Shard(FileSystem& files, const std::string& path, InflateCache& cache, const Options& options,
         const Pulse& pulse = no_pulse);
 
   [[nodiscard]] FileSystem& files() const { return files_; }

@@ -142,6 +142,11 @@ def test_a_shard_that_inflates_beyond_the_limit_is_refused_with_a_command_that_w
     assert "more than the limit of 1 MiB" in error_of("records", "verify", packed, "--max_inflated_mb=1")
 
 
+def test_a_large_compressed_file_of_another_kind_is_refused_early(tmp_path):
+    (tmp_path / "x.gz").write_bytes(gzip.compress(bytes(1 << 20)) * 50_000)
+    assert "does not start with a record" in error_of("records", "verify", tmp_path / "x.gz")
+
+
 def test_a_length_that_looks_like_gzips_mark_is_still_a_length(tmp_path):
     with tf.io.TFRecordWriter(str(tmp_path / "x")) as writer:
         writer.write(bytes(0x088B1F))

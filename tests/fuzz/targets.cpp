@@ -95,7 +95,7 @@ void fuzz_checkpoint(MemoryFiles& files, const std::string& input) {
   };
   std::string& file = files.contents["ckpt.index"];
   add_block(file, input);
-  const std::string index = std::string{0, 0, 4} + varint(0) + varint(input.size()) + std::string(8, '\0');
+  const std::string index = std::string{0, 0, 4} + varint(0) + varint(input.size()) + std::string(4, '\0');
   std::string footer = std::string(2, '\0') + varint(file.size()) + varint(index.size());
   add_block(file, index);
   footer.resize(40);

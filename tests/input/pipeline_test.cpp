@@ -133,6 +133,13 @@ TEST_F(PipelineTest, ReplacesALostRecordInTrainingAndLeavesTheOtherSamplesAlone)
   EXPECT_EQ(read({.end = 40, .batch_size = 4, .threads = 1}), damaged);
 }
 
+TEST_F(PipelineTest, LosesARecordThatIsUnsuitableAfterALikelyRepair) {
+  parser.refused = 0;
+  files.contents["d/s0"][14] ^= 1;
+  EXPECT_EQ(read({.end = 20, .batch_size = 4}).size(), 20);
+  EXPECT_THAT(lost, ElementsAre(0));
+}
+
 TEST_F(PipelineTest, CountsEachRecordOnceInEvaluationAndNeverSubstitutes) {
   spoil(0, 14);
   const Samples samples = read({.training = false, .end = 20, .batch_size = 3});

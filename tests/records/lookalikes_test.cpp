@@ -20,7 +20,7 @@ class Lookalikes : public Healing {
 TEST_F(Lookalikes, ARecordThatLostOnlyItsHeaderComesBackWhole) {
   for (const std::string& outer : outer_records()) {
     for (const std::string& rest : {after, std::string()}) {
-      EXPECT_EQ(salvage(before + noise(12) + outer.substr(12) + rest).bytes(), before + outer + rest);
+      EXPECT_EQ(salvage(concat(before, noise(12), outer.substr(12), rest)).bytes(), concat(before, outer, rest));
     }
   }
 }
