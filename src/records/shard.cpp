@@ -10,6 +10,8 @@ namespace {
 
 using Method = Repair::Method;
 
+constexpr std::int64_t kIndexSamples = 64;  // The headers that are compared before an old index is believed.
+
 // Zeros stand for what lies beyond the file's end.
 std::string read_padded(const ReadableFile& file, Extent bytes) {
   std::string framed(bytes.size(), '\0');
@@ -106,7 +108,7 @@ std::vector<Stretch> Shard::map(Depth depth, const Pulse& pulse) const {
     if (!uncached) {
       uncached = open(plain_, Caching::kBypass);
       stored = load_index(files_, path());
-      if (stored && !stored->suits(*file, 64)) stored.reset();
+      if (stored && !stored->suits(*file, kIndexSamples)) stored.reset();
     }
     if (const auto end = FileWindow(*uncached, kHeaderBytes).record_end(begin)) return end;
     return stored ? stored->record_end(begin) : std::nullopt;
@@ -129,6 +131,10 @@ RecordIndex Shard::index(const Pulse& pulse, bool& was_stored) const {
     if (stretch.is_gap()) index.gaps.push_back(stretch);
     index.size = stretch.bytes.end;
   }
+  // Only the old index knows how much a file that is cut short has lost.
+  const bool is_cut = index.gaps.size() == 1 && index.gaps[0].kind == Stretch::Kind::kTruncated;
+  was_stored = is_cut && stored && stored->size > index.size && stored->suits(*open(), kIndexSamples);
+  if (stored && was_stored) return std::move(*stored);
   index.offsets.shrink_to_fit();
   return index;
 }

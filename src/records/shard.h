@@ -37,7 +37,7 @@ class Shard {
   [[nodiscard]] std::shared_ptr<const RestoredFile> restored() const;
 
   [[nodiscard]] std::vector<Stretch> map(Depth depth, const Pulse& pulse = no_pulse) const;
-  // The stored index if the file has not changed, and else a new one.
+  // The stored index if the file has not changed, or has only been cut short within a record. Otherwise a new one.
   [[nodiscard]] RecordIndex index(const Pulse& pulse, bool& was_stored) const;
   // Empty if the record is lost.
   [[nodiscard]] std::optional<Record> read(Extent record) const;

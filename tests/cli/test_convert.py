@@ -88,7 +88,9 @@ def labelled(tmp_path):
 
 
 def test_tensorflow_reads_what_pycocotools_sees(data, coco_records):
-    assert sorted(path.name for path in coco_records.iterdir()) == [f"val-0000{i}-of-00003.tfrecord" for i in range(3)]
+    assert sorted(path.name for path in coco_records.glob("val*")) == [
+        f"val-0000{i}-of-00003.tfrecord" for i in range(3)
+    ]
     assert_records_match(coco_records, data / "coco-mini/annotations/instances_val2017.json")
 
 

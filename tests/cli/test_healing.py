@@ -49,7 +49,7 @@ def test_parity_and_a_replica_change_no_weight(short_run, shards, unbroken, tmp_
     (tmp_path / "copies").mkdir()
     overwrite(tmp_path / shutil.copy(shards[1], tmp_path / "copies"), 0, bytes(20_000))
     for shard in shards:
-        overwrite(shard, 40_000, bytes(120_000))
+        overwrite(shard, 40_000, bytes(500_000))
         os.truncate(shard, shard.stat().st_size - 20_000)
     run(*short_run.command({"task.train_data.replica_path": tmp_path / "copies"}))
     assert short_run.weights() == unbroken

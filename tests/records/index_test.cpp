@@ -43,6 +43,12 @@ TEST_F(Index, KeepsTheNumbersOfRecordsWhoseHeadersAreGone) {
   EXPECT_EQ(index_of(damaged).offsets, index_of(clean).offsets);
 }
 
+TEST_F(Index, StillCountsTheRecordsOfAFileThatIsCutShort) {
+  store_index(files, kPath, index_of(clean));
+  EXPECT_EQ(index_of(clean.substr(0, 250)).records(), 8);
+  EXPECT_EQ(index_of(clean.substr(0, 200)).records(), 2);  // It looks whole, and may have been written so.
+}
+
 TEST_F(Index, OfAFileThatLostBytesIsMadeAfresh) {
   store_index(files, kPath, index_of(clean));
   EXPECT_THAT(index_of(std::string(clean).erase(650, 20)).offsets, ElementsAre(0, 100, 200, 300, 400, 780, 980));
