@@ -9,12 +9,18 @@ namespace headway {
 std::string_view FileWindow::at(std::int64_t offset, std::int64_t count) {
   if (offset >= file_.size()) return {};
   if (offset < held_.begin || std::min(offset + count, file_.size()) > held_.end) {
-    buffer_.resize(std::min(std::max(capacity_, count), file_.size()));
+    // The kernel copies faster from the start of a page to the start of another.
+    constexpr std::int64_t kPageBytes = 4096;
+    const bool is_large = capacity_ >= count + 2 * kPageBytes && file_.size() > capacity_;
+    buffer_.resize(is_large ? capacity_ + kPageBytes : std::min(std::max(capacity_, count), file_.size()));
     held_ = {};
-    const std::size_t wanted = std::min(std::ssize(buffer_), file_.size() - offset);
-    held_ = {offset, offset + static_cast<std::int64_t>(file_.read(offset, {buffer_.data(), wanted}))};
+    const std::int64_t begin = is_large ? offset / kPageBytes * kPageBytes : offset;
+    skipped_ = is_large ? -reinterpret_cast<std::uintptr_t>(buffer_.data()) % kPageBytes : 0;
+    const std::size_t wanted = std::min(is_large ? capacity_ : std::ssize(buffer_), file_.size() - begin);
+    held_ = {begin, begin + static_cast<std::int64_t>(file_.read(begin, {&buffer_[skipped_], wanted}))};
   }
-  return std::string_view(buffer_).substr(offset - held_.begin, held_.end - offset);
+  if (offset >= held_.end) return {};  // The file has shrunk.
+  return std::string_view(buffer_).substr(skipped_ + offset - held_.begin, held_.end - offset);
 }
 
 std::string FileWindow::copy(Extent bytes) {

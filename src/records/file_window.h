@@ -34,6 +34,7 @@ class FileWindow {
   const ReadableFile& file_;
   std::int64_t capacity_;
   std::string buffer_;
+  std::size_t skipped_ = 0;  // At the buffer's start.
   Extent held_;
 };
 

@@ -3,9 +3,11 @@
 #include <isa-l/erasure_code.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "base/bytes.h"
+#include "base/parallel.h"
 #include "records/crc_inverse.h"
 #include "records/file_window.h"
 
@@ -55,10 +57,14 @@ const RestoredFile::Table& RestoredFile::table_of(std::int64_t stripe) const {
   return tables_[stripe] = table.empty() ? read_table(layout_.spare_table_offset(stripe)) : table;
 }
 
-std::string RestoredFile::read_parity(std::int64_t stripe, std::int64_t row) const {
-  std::string bytes(kBlock, '\0');
-  sidecar_->read(layout_.stripe_offset(stripe) + layout_.table_bytes() + row * kBlock, bytes);
+std::string RestoredFile::read_parity(std::int64_t stripe) const {
+  std::string bytes(layout_.parity_rows * kBlock, '\0');
+  sidecar_->read(layout_.stripe_offset(stripe) + layout_.table_bytes(), bytes);
   return bytes;
+}
+
+bool RestoredFile::parity_holds(std::string_view parity, const Table& table, std::int64_t row) const {
+  return crc32c(parity.substr(row * kBlock, kBlock)) == table[layout_.rows + row];
 }
 
 bool RestoredFile::read_block(std::int64_t block, std::string& bytes) const {
@@ -81,12 +87,10 @@ bool RestoredFile::read_block(std::int64_t block, std::string& bytes) const {
 std::map<std::int64_t, std::string> RestoredFile::restore_stripe(std::int64_t stripe) const {
   const Table table = table_of(stripe);
   if (table.empty()) return {};
-  std::string sums;  // The parity, less each row that is known.
+  std::string sums = read_parity(stripe);  // Each row that is known is taken out of them.
   std::vector<std::int64_t> usable;
   for (std::int64_t row = 0; row < layout_.parity_rows; ++row) {
-    const std::string block = read_parity(stripe, row);
-    if (crc32c(block) == table[layout_.rows + row]) usable.push_back(row);
-    sums += block;
+    if (parity_holds(sums, table, row)) usable.push_back(row);
   }
   std::map<std::int64_t, std::string> blocks;
   std::string bytes;
@@ -179,14 +183,16 @@ bool RestoredFile::sidecar_is_whole() const {
       window.copy({end - ParityLayout::kHeaderBytes, end}) != layout_.header()) {
     return false;
   }
-  for (std::int64_t stripe = 0; stripe < layout_.stripes; ++stripe) {
+  std::atomic<bool> is_whole = true;
+  parallel_for(layout_.stripes, [&](std::int64_t stripe) {
     const Table table = read_table(layout_.stripe_offset(stripe));
-    if (table.empty() || table != read_table(layout_.spare_table_offset(stripe))) return false;
-    for (std::int64_t row = 0; row < layout_.parity_rows; ++row) {
-      if (crc32c(read_parity(stripe, row)) != table[layout_.rows + row]) return false;
+    if (table.empty() || table != read_table(layout_.spare_table_offset(stripe))) is_whole = false;
+    const std::string parity = read_parity(stripe);
+    for (std::int64_t row = 0; is_whole && row < layout_.parity_rows; ++row) {
+      if (!parity_holds(parity, table, row)) is_whole = false;
     }
-  }
-  return true;
+  });
+  return is_whole;
 }
 
 }  // namespace headway

@@ -30,7 +30,8 @@ class RestoredFile final : public ReadableFile {
   bool read_proved(std::int64_t offset, std::span<char> out) const;
   [[nodiscard]] Table read_table(std::int64_t offset) const;
   [[nodiscard]] const Table& table_of(std::int64_t stripe) const;
-  [[nodiscard]] std::string read_parity(std::int64_t stripe, std::int64_t row) const;
+  [[nodiscard]] std::string read_parity(std::int64_t stripe) const;
+  [[nodiscard]] bool parity_holds(std::string_view parity, const Table& table, std::int64_t row) const;
   // Fills `bytes`, and says whether they have the block's CRC.
   bool read_block(std::int64_t block, std::string& bytes) const;
   // The damaged blocks of a stripe, by number. Empty unless all can be restored.
