@@ -9,13 +9,18 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize -DNDEBUG")
-# Without contraction, scores and input pixels are the same on every processor.
+# Without contraction, scores and resized pixels are the same on every processor.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET fmt libisal libturbojpeg nettle snappy spdlog spng stb yaml-cpp)
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET fmt libexif libisal libjpeg nettle snappy sndfile soxr spdlog spng stb
+                  yaml-cpp)
+find_library(CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 find_package(simdjson REQUIRED)
 find_path(UTF8_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
@@ -37,13 +42,19 @@ sources_in(core_sources src ${CORE_FOLDERS})
 add_library(headway_core STATIC ${core_sources} "${BUILT_IN_CONFIGS}")
 target_include_directories(headway_core PUBLIC src)
 target_include_directories(headway_core SYSTEM PRIVATE "${UTF8_INCLUDE}")
-target_link_libraries(headway_core PUBLIC Threads::Threads PRIVATE PkgConfig::CORE simdjson::simdjson)
+target_link_libraries(headway_core PUBLIC Threads::Threads PRIVATE PkgConfig::CORE PkgConfig::HIGHWAY simdjson::simdjson
+                      "${CSV_LIBRARY}")
 set_source_files_properties(src/media/draw.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_FONT_FILE=\"${FONT_FILE}\"")
 
 sources_in(cli_sources src cli)
 add_executable(headway src/cli/main.cpp ${cli_sources})
 target_link_libraries(headway PRIVATE headway_core)
 set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_VERSION=\"${PROJECT_VERSION}\"")
+
+# Unused libraries must stay unlinked: soxr brings an OpenMP runtime, which would take the place of torch's.
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/bindings/native.cpp)
+target_link_libraries(_native PRIVATE headway_core)
+target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
 
 sources_in(tensor_sources src ${TENSOR_FOLDERS})
 add_library(headway_tensor STATIC ${tensor_sources})
@@ -54,7 +65,8 @@ target_link_libraries(headway-worker PRIVATE headway_tensor)
 set_target_properties(headway-worker PROPERTIES INSTALL_RPATH "${TORCH_ROOT}/lib")
 
 install(TARGETS headway headway-worker)
-install(DIRECTORY python/headway DESTINATION "${Python3_SITELIB}" PATTERN __pycache__ EXCLUDE)
+install(TARGETS _native DESTINATION "${Python_SITELIB}/headway")
+install(DIRECTORY python/headway DESTINATION "${Python_SITELIB}" PATTERN __pycache__ EXCLUDE)
 
 add_executable(load-bench EXCLUDE_FROM_ALL bench/load_checkpoint.cpp)
 target_link_libraries(load-bench PRIVATE headway_tensor)

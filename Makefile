@@ -35,7 +35,7 @@ fuzz: $(TORCH_STAMP)
 	@scripts/install-system-packages packages/fuzz.txt
 	cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' \
-	  -DPython3_EXECUTABLE='$(CURDIR)/$(BIN)/python' >/dev/null
+	  -DPython_EXECUTABLE='$(CURDIR)/$(BIN)/python' >/dev/null
 	cmake --build build/fuzz -j $(JOBS) --target fuzz-targets
 	$(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
 	ls build/fuzz/corpus | xargs -P $(JOBS) -I {} env HEADWAY_FUZZ_TARGET={} build/fuzz/bin/fuzz-targets \
@@ -93,5 +93,5 @@ build/garden/installed.stamp: packages/conformance.txt | system-packages
 build/build.ninja: $(TORCH_STAMP)
 	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	  -DCMAKE_EXE_LINKER_FLAGS='-B/usr/libexec/mold -Wl,--as-needed' -DCMAKE_INSTALL_PREFIX='$(CURDIR)/.venv' \
-	  -DPython3_EXECUTABLE='$(CURDIR)/$(BIN)/python'
+	  -DPython_EXECUTABLE='$(CURDIR)/$(BIN)/python'
 	@touch $@

@@ -1,7 +1,7 @@
 # LibTorch as an imported target, straight from the wheel: find_package(Torch) fails without a CUDA toolkit.
 # Only the CPU half is linked. The worker loads libtorch_cuda.so when it wants a GPU.
 execute_process(
-  COMMAND "${Python3_EXECUTABLE}" -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+  COMMAND "${Python_EXECUTABLE}" -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
   OUTPUT_VARIABLE TORCH_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 
 add_library(torch INTERFACE IMPORTED)

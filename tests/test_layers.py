@@ -19,6 +19,7 @@ PLAIN = [
     "health",
     "convert",
     "cli",
+    "bindings",
 ]
 TENSOR = ["ops", "models", "train", "worker"]
 ORDER = PLAIN + TENSOR

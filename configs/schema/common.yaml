@@ -8,7 +8,8 @@ runtime:
   seed: 0  # Ours.
   threads: 0  # Ours: for the step's arithmetic; 0 is every core that the process may use.
   input_threads: 0  # Ours: 0 is every core.
-  input_memory_mb: 0  # Ours: 0 is an eighth of the memory, at most 512 MiB, and at least two batches.
+  input_memory_mb: 0  # Ours: 0 is an eighth of the memory up to 512 MiB, or four batches if they fit in a quarter of it.
+  input_cache_mb: 0  # Ours: the part of that budget that keeps training records and their decoded images.
   inflate_cache_mb: 20480  # Ours: the disk space for inflated copies of compressed shards.
   ops: tuned  # Ours: tuned, or portable for plain tensor calls with static shapes.
   mixed_precision_dtype: bfloat16

@@ -2,7 +2,7 @@
 task:
   annotation_file: null  # Null takes the ground truth from the validation records.
   per_category_metrics: false
-  freeze_backbone: false
+  reduced_decoding: false  # Ours: decodes a large JPEG at 1/2, 1/4 or 1/8 of its size, which changes the pixels a little.
   frozen_variables: null  # Ours: regular expressions for the starts of the Keras names of weights that are not trained.
   allowed_mask_class_ids: !fixed null
   use_approx_instance_metrics: !fixed false
@@ -17,26 +17,6 @@ task:
     max_level: 6
     outer_boxes_scale: !fixed 1.0
     anchor: {anchor_size: 8.0, num_scales: 1, aspect_ratios: [0.5, 1.0, 2.0]}
-    norm_activation:
-      norm_momentum: 0.997
-      norm_epsilon: 0.0001
-      norm_trainable: true  # Ours: bn_trainable for the whole model.
-      use_sync_bn: true  # On one device it only makes the moving variance the biased one, as in Keras.
-      activation: !fixed relu
-    backbone:
-      type: resnet
-      resnet:
-        model_id: 50
-        depth_multiplier: 1.0
-        scale_stem: true
-        bn_trainable: true
-        replace_stem_max_pool: !fixed false
-        resnetd_shortcut: !fixed false
-        se_ratio: !fixed 0.0
-        stem_type: !fixed v0
-        stochastic_depth_drop_rate: !fixed 0.0
-      mobilenet: !unbuilt null
-      spinenet: !unbuilt null
     decoder:
       type: fpn
       fpn:

@@ -1,1 +1,7 @@
-"""The parts of Headway that need Python."""
+"""Headway from Python. Importing it loads neither torch nor TensorFlow."""
+
+from headway.errors import DataError, Error, IoError, UserError
+from headway.features import Feature
+from headway.loader import Loader
+
+__all__ = ["DataError", "Error", "Feature", "IoError", "Loader", "UserError"]

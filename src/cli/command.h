@@ -52,6 +52,7 @@ ExitCode run_command_line(const std::vector<std::string>& arguments, const std::
 // One file each.
 void add_convert(Command& root);
 void add_predict(Command& root);
+void add_profile(Command& root);
 void add_records(Command& root);
 void add_score(Command& root);
 void add_train(Command& root);

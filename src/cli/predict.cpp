@@ -17,7 +17,9 @@ ExitCode predict(Job job, bool json) {
       errors.push_back({{"message", reason.message}, {"hint", reason.hint}});
     print_json({{"files", files}, {"errors", errors}});
   } else if (!files.empty()) {
-    print_result(concat("wrote ", files.back(), files.size() > 1 ? ", with pictures such as " + files.front() : ""));
+    const std::string others =
+        concat(", and ", count_of(std::ssize(files) - 1, "other file"), " such as ", files.front());
+    print_result(concat("wrote ", files.back(), files.size() > 1 ? others : ""));
   }
   return ended.code;
 }
@@ -26,12 +28,13 @@ ExitCode predict(Job job, bool json) {
 
 void add_predict(Command& root) {
   using enum Command::Need;
-  Command command = root.subcommand("predict", "Find objects in images, and write COCO results and pictures");
+  Command command = root.subcommand("predict", "Find objects or values in images, or clean recordings");
   const auto job = std::make_shared<Job>(Job{.command = "predict"});
-  command.option("inputs", job->inputs, "JPEG or PNG files, folders of them, or patterns", kRequired);
+  command.option("inputs", job->inputs,
+                 "Files, folders or patterns: JPEG or PNG, or for a denoiser WAV, FLAC or records", kRequired);
   command.option("--model_dir", job->model_dir, "A run's folder, for its newest checkpoint, or one ckpt-N in it",
                  kRequired);
-  command.option("--output", job->output, "The folder for results.json and the pictures", kRequired);
+  command.option("--output", job->output, "The folder for the results", kRequired);
   command.option("--annotations", job->annotations, "A COCO file: predict only its images, under its ids");
   command.option("--min_score", job->min_drawn_score, "The lowest score that is drawn (default: 0.5)", 0, 1);
   command.option("--params_override", job->params_override, "Settings that win over the checkpoint's own");

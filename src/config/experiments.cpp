@@ -1,5 +1,7 @@
 #include "config/experiments.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "config/overrides.h"
@@ -8,6 +10,24 @@ namespace headway {
 namespace {
 
 constexpr std::string_view kExperiments = "experiments/";
+
+struct FamilyEntry {
+  std::string_view prefix;  // Of its experiments' names.
+  Family family;
+  std::vector<std::string> schemas;
+};
+
+const FamilyEntry& entry_of(const std::string& experiment) {
+  static const std::vector<FamilyEntry> families{
+      {.prefix = "maskrcnn", .family = Family::kMaskRcnn, .schemas = {"resnet", "maskrcnn"}},
+      {.prefix = "image_regression", .family = Family::kImageRegression, .schemas = {"resnet", "image_regression"}},
+      {.prefix = "audio_denoising", .family = Family::kAudioDenoising, .schemas = {"audio_denoising"}}};
+  for (const FamilyEntry& entry : families) {
+    if (experiment.starts_with(entry.prefix) && built_in_configs().contains(concat(kExperiments, experiment)))
+      return entry;
+  }
+  throw UserError("unknown experiment " + experiment, "--experiment", "choose one of " + join(experiment_names()));
+}
 
 }  // namespace
 
@@ -23,12 +43,12 @@ std::vector<std::string> experiment_names() {
   return names;
 }
 
+Family family_of(const std::string& experiment) { return entry_of(experiment).family; }
+
 ConfigTree experiment_defaults(const std::string& name) {
-  if (!built_in_configs().contains(concat(kExperiments, name))) {
-    throw UserError("unknown experiment " + name, "--experiment", "choose one of " + join(experiment_names()));
-  }
   std::vector<Assignment> schema = built_in_settings("schema/common");
-  for (const Assignment& entry : built_in_settings("schema/maskrcnn")) schema.push_back(entry);
+  for (const std::string& part : entry_of(name).schemas)
+    std::ranges::copy(built_in_settings("schema/" + part), std::back_inserter(schema));
   ConfigTree tree(name, schema);
   std::vector<Assignment> recipe = built_in_settings(concat(kExperiments, name));
   for (Assignment& entry : recipe) entry.origin = ConfigTree::kDefaultOrigin;

@@ -15,7 +15,11 @@ std::vector<Assignment> built_in_settings(const std::string& name);
 
 std::vector<std::string> experiment_names();
 
-// Throws UserError for an unknown name.
+// Experiments of one family have the same keys, records and code.
+enum class Family : std::uint8_t { kMaskRcnn, kImageRegression, kAudioDenoising };
+
+// Both throw UserError for an unknown name.
+Family family_of(const std::string& experiment);
 ConfigTree experiment_defaults(const std::string& name);
 
 }  // namespace headway

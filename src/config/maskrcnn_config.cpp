@@ -1,7 +1,5 @@
 #include "config/maskrcnn_config.h"
 
-#include <cmath>
-
 #include "base/text.h"
 #include "config/section.h"
 #include "storage/pattern.h"
@@ -9,19 +7,8 @@
 namespace headway {
 namespace {
 
-constexpr std::int64_t kMaxSide = 8192;
-constexpr std::int64_t kMaxChannels = 16384;
 constexpr std::int64_t kMaxBoxes = 100'000;
 constexpr std::int64_t kMaxLayers = 64;
-
-ImageSize read_input_size(const Section& model) {
-  const std::vector<double> size = model.numbers("input_size", 1, kMaxSide);
-  const auto is_side = [](double side) { return side >= 32 && side == std::trunc(side); };
-  if (size.size() != 3 || size[2] != 3 || !is_side(size[0]) || !is_side(size[1])) {
-    model.refuse("input_size", "[height, width, 3], with sides of at least 32");
-  }
-  return {.height = static_cast<std::int64_t>(size[0]), .width = static_cast<std::int64_t>(size[1])};
-}
 
 AnchorConfig read_anchors(const Section& model) {
   const Section anchor = model / "anchor";
@@ -114,24 +101,16 @@ std::int64_t MaskRcnnConfig::roi_candidates() const {
 MaskRcnnConfig read_maskrcnn_config(const ConfigTree& tree) {
   const Section task(tree, "task");
   const Section model = task / "model";
-  const Section norm = model / "norm_activation";
-  const Section resnet = model / "backbone" / (model / "backbone").choice("type", {"resnet"});
   const Section fpn = model / "decoder" / (model / "decoder").choice("type", {"fpn"});
   const Lineage lineage = model.choice("style", {"garden", "older"}) == "older" ? Lineage::kOlder : Lineage::kGarden;
   MaskRcnnConfig config{.lineage = lineage,
                         .num_classes = model.integer("num_classes", 2, kMaxBoxes),
                         .include_mask = model.flag("include_mask"),
-                        .input_size = read_input_size(model),
+                        .input_size = read_size(model, "input_size", kMinInputSide, kMaxInputSide),
+                        .reduced_decoding = task.flag("reduced_decoding"),
                         .anchors = read_anchors(model),
-                        .norm = {.momentum = norm.number("norm_momentum", 0, 1),
-                                 .epsilon = norm.number("norm_epsilon", 1e-12),
-                                 .trainable = norm.flag("norm_trainable"),
-                                 .unbiased = lineage == Lineage::kOlder || !norm.flag("use_sync_bn"),
-                                 .parts_per_step = Section(tree, "trainer").integer("gradient_accumulation_steps", 1)},
-                        .resnet = {.depth = std::stoi(resnet.choice("model_id", {"18", "34", "50", "101"})),
-                                   .width = resnet.number("depth_multiplier", 1.0 / 64, 8),
-                                   .scale_stem = resnet.flag("scale_stem"),
-                                   .train_norms = resnet.flag("bn_trainable") && !task.flag("freeze_backbone")},
+                        .norm = read_norm(tree),
+                        .resnet = read_resnet(tree),
                         .freeze_backbone = task.flag("freeze_backbone"),
                         .frozen_variables = task.regexes("frozen_variables"),
                         .fpn_filters = fpn.integer("num_filters", 1, kMaxChannels),
@@ -155,6 +134,7 @@ MaskRcnnConfig read_maskrcnn_config(const ConfigTree& tree) {
                         .validation_parser = read_parser(task / "validation_data"),
                         .annotation_file = expand_home(task.text("annotation_file")),
                         .per_category_metrics = task.flag("per_category_metrics")};
+  config.norm.unbiased |= lineage == Lineage::kOlder;
   if (config.roi_sampler.samples > config.roi_candidates()) {
     model.refuse("roi_sampler.num_sampled_rois",
                  concat("at most the ", config.roi_candidates(), " boxes that roi_generator.num_proposals allows"));

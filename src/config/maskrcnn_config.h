@@ -4,28 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "config/tree.h"
+#include "config/backbone_config.h"
 #include "formats/keras_names.h"
 #include "geometry/anchors.h"
 
 namespace headway {
 
 // Mask R-CNN's typed settings. configs/schema/maskrcnn.yaml has their keys and defaults.
-
-struct NormConfig {
-  double momentum = 0.997;  // The weight of the old value.
-  double epsilon = 1e-4;
-  bool trainable = true;  // Otherwise it always uses its moving statistics.
-  bool unbiased = true;   // Whether the moving variance divides by n - 1, as in PyTorch and Keras's fused kernel.
-  std::int64_t parts_per_step = 1;  // The statistics move at each, by as much in all as they would at one step.
-};
-
-struct ResNetConfig {
-  std::int64_t depth = 50;
-  double width = 1;
-  bool scale_stem = true;
-  bool train_norms = true;
-};
 
 struct HeadConfig {
   std::int64_t convs = 0, filters = 256;
@@ -79,6 +64,7 @@ struct MaskRcnnConfig {
   std::int64_t num_classes = 91;       // With the background, which is 0.
   bool include_mask = true;
   ImageSize input_size;
+  bool reduced_decoding = false;
   AnchorConfig anchors;
   NormConfig norm;
   ResNetConfig resnet;

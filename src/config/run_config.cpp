@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/resources.h"
 #include "base/text.h"
 #include "storage/pattern.h"
 
@@ -11,6 +12,7 @@ namespace headway {
 namespace {
 
 constexpr std::int64_t kMaxThreads = 1024;
+constexpr std::int64_t kMaxMiB = 1 << 30;
 constexpr std::int64_t kMaxBatch = 1 << 20;
 constexpr std::int64_t kMaxSteps = std::int64_t{1} << 40U;
 
@@ -35,21 +37,7 @@ RuntimeConfig read_runtime(const Section& runtime) {
                             runtime.choice("mixed_precision_dtype", {"bfloat16", "float32"}) == "bfloat16",
           .portable_ops = runtime.choice("ops", {"tuned", "portable"}) == "portable",
           .seed = static_cast<std::uint64_t>(runtime.integer("seed", 0)),
-          .threads = static_cast<int>(runtime.integer("threads", 0, kMaxThreads)),
-          .input_threads = static_cast<int>(runtime.integer("input_threads", 0, kMaxThreads)),
-          .input_bytes = runtime.integer("input_memory_mb", 0, 1 << 30) << 20};
-}
-
-DataConfig read_data(const ConfigTree& tree, const std::string& path, std::uint64_t run_seed) {
-  const Section data(tree, path);
-  DataConfig config{.key = path,
-                    .patterns = data.texts("input_path"),
-                    .replica_patterns = data.texts("replica_path"),
-                    .proved_only = Section(tree, "health").flag("proved_only"),
-                    .inflate_cache_bytes = Section(tree, "runtime").integer("inflate_cache_mb", 0, 1 << 30) << 20,
-                    .batch_size = data.integer("global_batch_size", 1, kMaxBatch),
-                    .seed = data.is_null("seed") ? run_seed : static_cast<std::uint64_t>(data.integer("seed", 0))};
-  return config;
+          .threads = static_cast<int>(runtime.integer("threads", 0, kMaxThreads))};
 }
 
 InitConfig read_init(const Section& task) {
@@ -105,17 +93,49 @@ bool InitConfig::takes(const std::string& module) const {
   return !source.empty() && (std::ranges::count(modules, "all") > 0 || std::ranges::count(modules, module) > 0);
 }
 
-RunConfig read_run_config(const ConfigTree& tree) {
+InputConfig read_input_config(const ConfigTree& tree) {
+  const Section runtime(tree, "runtime");
+  const std::int64_t budget_mib = runtime.integer("input_memory_mb", 0, kMaxMiB);
+  const std::int64_t cache_mib = runtime.integer("input_cache_mb", 0, kMaxMiB);
+  const std::int64_t memory_mib = available_resources().memory_bytes >> 20;
+  if (budget_mib > 0 && cache_mib >= budget_mib) {
+    runtime.refuse("input_cache_mb", concat("below runtime.input_memory_mb (", budget_mib, "), of which it is a part"));
+  }
+  if (cache_mib >= memory_mib)
+    runtime.refuse("input_cache_mb", concat("below the ", memory_mib, " MiB that this process may use"));
+  return {.threads = static_cast<int>(runtime.integer("input_threads", 0, kMaxThreads)),
+          .budget_bytes = std::max<std::int64_t>(budget_mib - cache_mib, 0) << 20,
+          .cache_bytes = cache_mib << 20};
+}
+
+HealthConfig read_health_config(const ConfigTree& tree) {
   const Section health(tree, "health");
+  return {.stall_seconds = health.number("stall_seconds", 0.1),
+          .max_restarts = health.integer("max_restarts", 0),
+          .max_lost_fraction = health.number("max_lost_fraction", 0, 1)};
+}
+
+DataConfig read_data_config(const ConfigTree& tree, bool training) {
+  const Section data(tree, data_key(training));
+  const Section runtime(tree, "runtime");
+  return {.key = data_key(training),
+          .patterns = data.texts("input_path"),
+          .replica_patterns = data.texts("replica_path"),
+          .proved_only = Section(tree, "health").flag("proved_only"),
+          .inflate_cache_bytes = runtime.integer("inflate_cache_mb", 0, kMaxMiB) << 20,
+          .batch_size = data.integer("global_batch_size", 1, kMaxBatch),
+          .seed = static_cast<std::uint64_t>((data.is_null("seed") ? runtime : data).integer("seed", 0))};
+}
+
+RunConfig read_run_config(const ConfigTree& tree) {
   const Section optimizer_config(tree, "trainer.optimizer_config");
   const RuntimeConfig runtime = read_runtime(Section(tree, "runtime"));
-  const DataConfig train_data = read_data(tree, "task.train_data", runtime.seed);
+  const DataConfig train_data = read_data_config(tree, true);
   return {.runtime = runtime,
-          .health = {.stall_seconds = health.number("stall_seconds", 0.1),
-                     .max_restarts = health.integer("max_restarts", 0),
-                     .max_lost_fraction = health.number("max_lost_fraction", 0, 1)},
+          .input = read_input_config(tree),
+          .health = read_health_config(tree),
           .train_data = train_data,
-          .validation_data = read_data(tree, "task.validation_data", runtime.seed),
+          .validation_data = read_data_config(tree, false),
           .init = read_init(Section(tree, "task")),
           .trainer = read_trainer(Section(tree, "trainer"), train_data.batch_size),
           .optimizer = read_optimizer(optimizer_config),

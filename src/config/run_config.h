@@ -27,9 +27,13 @@ struct RuntimeConfig {
   bool wants_bfloat16 = false;
   bool portable_ops = false;
   std::uint64_t seed = 0;
-  int threads = 0;  // This and the next two: 0 takes a share of what the process may use.
-  int input_threads = 0;
-  std::int64_t input_bytes = 0;
+  int threads = 0;  // 0 is every core that the process may use.
+};
+
+struct InputConfig {
+  int threads = 0;                // This and the next: 0 takes a share of what the process may use.
+  std::int64_t budget_bytes = 0;  // Without the cache's.
+  std::int64_t cache_bytes = 0;
 };
 
 struct HealthConfig {
@@ -72,6 +76,7 @@ struct InitConfig {
 
 struct RunConfig {
   RuntimeConfig runtime;
+  InputConfig input;
   HealthConfig health;
   DataConfig train_data, validation_data;
   InitConfig init;
@@ -81,7 +86,12 @@ struct RunConfig {
   Schedule schedule;
 };
 
-// Throws UserError for a value that is wrong or not supported.
+inline std::string data_key(bool training) { return training ? "task.train_data" : "task.validation_data"; }
+
+// These throw UserError for a value that is wrong or not supported.
+InputConfig read_input_config(const ConfigTree& tree);
+HealthConfig read_health_config(const ConfigTree& tree);
+DataConfig read_data_config(const ConfigTree& tree, bool training);
 RunConfig read_run_config(const ConfigTree& tree);
 
 }  // namespace headway

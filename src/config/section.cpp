@@ -64,6 +64,15 @@ std::vector<double> Section::numbers(const std::string& key, double low, double 
   return found;
 }
 
+std::vector<std::int64_t> Section::integers(const std::string& key, std::int64_t low, std::int64_t high) const {
+  std::vector<std::int64_t> found;
+  for (const double number : numbers(key, static_cast<double>(low), static_cast<double>(high))) {
+    if (number != std::trunc(number)) refuse(key, "a list of whole numbers");
+    found.push_back(static_cast<std::int64_t>(number));
+  }
+  return found;
+}
+
 std::string Section::text(const std::string& key) const {
   if (value(key).list) refuse(key, "a single value");
   return value(key).scalar.value_or("");

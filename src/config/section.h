@@ -26,6 +26,7 @@ class Section {
   [[nodiscard]] double number(const std::string& key, double low, double high = kAnyNumber) const;
   [[nodiscard]] std::optional<double> optional_number(const std::string& key, double low) const;
   [[nodiscard]] std::vector<double> numbers(const std::string& key, double low, double high = kAnyNumber) const;
+  [[nodiscard]] std::vector<std::int64_t> integers(const std::string& key, std::int64_t low, std::int64_t high) const;
   // Null gives "".
   [[nodiscard]] std::string text(const std::string& key) const;
   // A list, or text with commas between the items.

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "convert/sources.h"
 #include "formats/coco.h"
 #include "formats/detection_record.h"
 
@@ -18,36 +19,9 @@ struct Entry {
   std::vector<const CocoObject*> objects;
 };
 
-// Counts the cases of one fault, for a single warning that names the first.
-class Tally {
- public:
-  void add(const std::string& place) {
-    if (count_++ == 0) first_ = place;
-  }
-  [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] const std::string& first() const { return first_; }
-  void warn(std::string_view noun, std::string_view text) const {
-    if (count_ > 0) log_warning(concat(count_of(count_, noun), " ", text, " (the first is ", first_, ")"));
-  }
-
- private:
-  std::int64_t count_ = 0;
-  std::string first_;
-};
-
-// Empty if the image is not there. Tools on Windows write backslashes.
-std::string find_image(FileSystem& files, const std::string& folder, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  const std::string path = join_path(folder, name);
-  const auto info = files.stat(path);
-  return info && !info->is_folder ? path : "";
-}
-
 std::map<std::int64_t, Entry> find_images(FileSystem& files, const CocoDataset& dataset,
                                           const CocoConversion& request) {
-  if (const auto folder = files.stat(request.images); !folder || !folder->is_folder) {
-    throw UserError("there is no such folder", request.images, "give --images the folder that holds the pictures");
-  }
+  require_folder(files, request.images, "give --images the folder that holds the pictures");
   if (dataset.images.empty()) throw UserError("the file lists no images", request.annotations, "export it again");
   std::map<std::int64_t, Entry> entries;
   Tally missing;

@@ -44,7 +44,9 @@ Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t re
   const std::int64_t shards = plan.shards > 0 ? plan.shards : std::clamp<std::int64_t>((records + 999) / 1000, 1, 1024);
   const std::string suffix = fmt::format("-of-{:05}.tfrecord", shards);
   // Records are made a round at a time, which bounds memory and keeps the output the same for any thread count.
-  const std::int64_t round = std::int64_t{16} * available_resources().cores;
+  constexpr std::int64_t kRoundBytes = 128 << 20;
+  const std::int64_t round =
+      std::clamp<std::int64_t>(kRoundBytes / (plan.largest_record + 1), 1, 16 * available_resources().cores);
 
   Converted converted{.records = records};
   std::vector<std::unique_ptr<StagedFile>> staged;

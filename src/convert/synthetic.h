@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/random.h"
 #include "convert/shard_writer.h"
 
 namespace headway {
@@ -14,7 +15,21 @@ struct SyntheticRequest {
   std::string images;  // If not empty, a folder that also gets each picture as a file.
 };
 
-// Generated records that the experiment can learn: for Mask R-CNN, circles, squares and triangles (labels 1 to 3).
+// Generated records that the experiment can learn.
 Converted convert_synthetic(FileSystem& files, const SyntheticRequest& request, const ShardPlan& plan);
+
+struct Generated {
+  std::string record;
+  std::string image;  // The JPEG in it, if it has one.
+};
+// Of the picture of that record.
+std::string generated_name(std::int64_t index);
+
+// Circles, squares and triangles, with labels 1 to 3.
+Generated generate_shapes(Random random, std::int64_t index);
+// A warm and a cold figure, with 45 points on the outline of each. The labels are [figure, (x, y), point] in pixels.
+Generated generate_keypoints(Random random);
+// A second of hummed notes in stereo noise, at 0 dB.
+Generated generate_noisy_notes(Random random);
 
 }  // namespace headway

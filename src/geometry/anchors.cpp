@@ -83,6 +83,7 @@ void label_anchors(std::span<const Box> anchors, std::span<const Box> objects, c
   const std::vector<Match> matches = match_anchors(anchors, objects);
   std::vector<std::int32_t> positives;
   std::vector<std::int32_t> negatives;
+  std::ranges::fill(deltas, 0.0F);
   for (std::int32_t a = 0; a < std::ssize(anchors); ++a) {
     if (matches[a].object >= 0 && matches[a].iou >= config.positive_iou) {
       positives.push_back(a);

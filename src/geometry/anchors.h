@@ -29,7 +29,7 @@ struct AnchorMatchConfig {
 };
 
 // Writes the proposal network's targets. `scores` [A] becomes 1 or 0 for the sampled anchors and -1 for the rest.
-// `deltas` [A, 4] must be zero, and is set for every positive anchor, sampled or not.
+// `deltas` [A, 4] is set for every positive anchor, sampled or not, and becomes 0 for the rest.
 void label_anchors(std::span<const Box> anchors, std::span<const Box> objects, const AnchorMatchConfig& config,
                    Random random, std::span<float> scores, std::span<float> deltas);
 

@@ -13,8 +13,7 @@ constexpr int kFormatVersion = 1;
 constexpr std::int64_t kMostNamed = 20;
 
 void warn_of(std::int64_t count, const std::string& message) {
-  if (count <= kMostNamed)
-    log_warning(message + (count == kMostNamed ? " (from now on only damage.jsonl names them)" : ""));
+  if (count <= kMostNamed) log_warning(message + (count == kMostNamed ? " (no more will be named here)" : ""));
 }
 
 }  // namespace
@@ -32,7 +31,7 @@ struct DamageLedger::Entry {
 DamageLedger::DamageLedger(FileSystem& files, const std::string& model_dir, const ShardSet& shards,
                            double max_lost_fraction, const Pulse& pulse)
     : files_(files),
-      path_(join_path(model_dir, "damage.jsonl")),
+      path_(model_dir.empty() ? "" : join_path(model_dir, "damage.jsonl")),
       shards_(shards),
       max_lost_fraction_(max_lost_fraction),
       total_records_(shards.record_count()) {
@@ -56,7 +55,7 @@ DamageLedger::DamageLedger(FileSystem& files, const std::string& model_dir, cons
 
 std::set<std::pair<std::string, std::int64_t>> DamageLedger::restore(const Pulse& pulse) {
   std::set<std::pair<std::string, std::int64_t>> gaps;
-  if (!files_.stat(path_)) return gaps;
+  if (path_.empty() || !files_.stat(path_)) return gaps;
   std::map<std::string, std::size_t> file_numbers;
   for (std::size_t i = 0; i < shards_.files().size(); ++i) file_numbers[valid_utf8(shards_.files()[i].path())] = i;
   for (const std::string& line : split(files_.read_all(path_), '\n')) {
@@ -98,7 +97,7 @@ DamageLedger::Entry DamageLedger::entry_for(std::int64_t record, std::int64_t st
 
 void DamageLedger::write(const Entry& entry) {
   try {
-    files_.append(path_, nlohmann::json(entry).dump() + "\n");
+    if (!path_.empty()) files_.append(path_, nlohmann::json(entry).dump() + "\n");
   } catch (const Error& error) {
     if (std::exchange(can_write_, false)) log_warning(concat(path_, " will miss some entries: ", error.what()));
   }
@@ -125,10 +124,10 @@ void DamageLedger::add(const Batch& batch, std::int64_t step) {
       continue;  // The first kind is counted with its gap.
     entry.event = "lost";
     entry.message = valid_utf8(lost.what);
-    entry.checksum = checksum_of(lost.record);
+    if (!path_.empty()) entry.checksum = checksum_of(lost.record);
     write(entry);
     require_within_limit("; the latest: " + lost.what, lost.where);
-    warn_of(std::ssize(lost_), concat("using another record in place of ", lost.where, ": ", lost.what));
+    warn_of(std::ssize(lost_), concat("going on without ", lost.where, ": ", lost.what));
   }
 }
 

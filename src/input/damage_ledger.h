@@ -9,7 +9,7 @@
 namespace headway {
 
 // What training has lost and healed, kept in model_dir/damage.jsonl. A failed write of it never ends the run.
-// Borrows the shards.
+// With an empty model_dir it only logs and counts. Borrows the shards.
 class DamageLedger {
  public:
   // Takes over the earlier entries, but for losses that have been mended since, and adds the shards' gaps. Throws

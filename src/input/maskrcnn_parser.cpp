@@ -16,8 +16,6 @@ using Object = DetectionRecord::Object;
 
 constexpr Normalization kImageNet{.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}};
 
-FieldSpec floats(std::vector<std::int64_t> shape) { return {.type = ElementType::kFloat32, .shape = std::move(shape)}; }
-
 FieldSpec image_spec(const MaskRcnnConfig& config) {
   return floats({config.padded_size().height, config.padded_size().width, 3});
 }
@@ -108,6 +106,10 @@ Image read_mask(const Object& object, ImageSize image) {
       "store each mask at its image's size");
 }
 
+std::int64_t allowed_shrink(ImageSize stored, const ResizePlan& plan, const MaskRcnnConfig& config) {
+  return config.reduced_decoding ? shrink_for(stored, plan.resized) : 1;
+}
+
 ClassNames class_names(const DetectionRecord& record) {
   ClassNames names;
   for (const Object& object : record.objects) {
@@ -139,11 +141,18 @@ std::int64_t MaskRcnnTrainParser::working_bytes(const Example& example) const {
   return decoding_bytes(example) + std::ssize(anchors_) * kMatchingBytesPerAnchor;
 }
 
-void MaskRcnnTrainParser::parse(const Example& example, Random random, Batch& batch, std::int64_t row) const {
+void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t row) const {
   const DetectionParserConfig& parser = config_.train_parser;
-  const DetectionRecord record = read_record(example, config_, true);
-  const Image rgb = decode_rgb(record.image);
-  const ResizePlan plan = draw_plan(rgb.size, config_.input_size, parser, random);
+  const Random random = sample.random;
+  const DetectionRecord record = read_record(sample.example, config_, true);
+  const ImageSize size = read_image_size(record.image);
+  const ResizePlan plan = draw_plan(size, config_.input_size, parser, random);
+  const std::int64_t shrink = allowed_shrink(size, plan, config_);
+  const auto pixels =
+      sample.decode(record.image, {.shrink = shrink, .wanted = pixels_read(plan, decoded_size(record.image, shrink))});
+  sample.begin(Stage::kAugment);
+  resize_and_normalize(*pixels, plan, kImageNet, batch.row<float>(field::kImage, row), config_.padded_size().width);
+
   const ImageSize limit = config_.box_window().limit;
   const Axis y(plan.flip_y, plan.resized.height, plan.top, std::min(plan.window.height, limit.height));
   const Axis x(plan.flip_x, plan.resized.width, plan.left, std::min(plan.window.width, limit.width));
@@ -151,7 +160,8 @@ void MaskRcnnTrainParser::parse(const Example& example, Random random, Batch& ba
   const std::int64_t side = parser.mask_crop_size;
   std::vector<Box> boxes;
   std::vector<std::int64_t> classes;
-  std::vector<float> masks;
+  auto masks = config_.include_mask ? batch.row<float>(field::kMasks, row) : std::span<float>();
+  sample.begin(Stage::kMasks);
   for (const Object& object : record.objects) {
     const Box& stored = object.fractions;
     Box box{y.to_input(stored.ymin), x.to_input(stored.xmin), y.to_input(stored.ymax), x.to_input(stored.xmax)};
@@ -163,16 +173,16 @@ void MaskRcnnTrainParser::parse(const Example& example, Random random, Batch& ba
     if (std::ssize(classes) == parser.max_instances) continue;
     classes.push_back(object.label);
     if (!config_.include_mask) continue;
-    masks.resize(masks.size() + side * side);
-    crop_mask(read_mask(object, rgb.size), parser.mask_threshold,
+    crop_mask(read_mask(object, size), parser.mask_threshold,
               {y.to_stored(box.ymin), x.to_stored(box.xmin), y.to_stored(box.ymax), x.to_stored(box.xmax)}, side,
-              std::span(masks).last(side * side));
+              masks.first(side * side));
+    masks = masks.subspan(side * side);
   }
+  std::ranges::fill(masks, 0.0F);
 
-  resize_and_normalize(rgb, plan, kImageNet, batch.row<float>(field::kImage, row), config_.padded_size().width);
+  sample.begin(Stage::kTargets);
   label_anchors(anchors_, boxes, parser.matching, random.fork("anchors"), batch.row<float>(field::kAnchorScores, row),
                 batch.row<float>(field::kAnchorDeltas, row));
-  if (config_.include_mask) std::ranges::copy(masks, batch.row<float>(field::kMasks, row).begin());
   boxes.resize(parser.max_instances, {-1, -1, -1, -1});
   classes.resize(parser.max_instances, -1);
   std::ranges::copy(classes, batch.row<std::int64_t>(field::kClasses, row).begin());
@@ -188,35 +198,43 @@ FieldSpecs MaskRcnnEvalParser::fields() const { return {{field::kImage, image_sp
 
 std::int64_t MaskRcnnEvalParser::working_bytes(const Example& example) const { return decoding_bytes(example); }
 
-ImageTruth MaskRcnnEvalParser::place(const Image& rgb, Batch& batch, std::int64_t row) const {
-  const ResizePlan plan = fit(rgb.size, config_.input_size, 1);
-  resize_and_normalize(rgb, plan, kImageNet, batch.row<float>(field::kImage, row), config_.padded_size().width);
-  return {.size = rgb.size,
-          .scale_y = static_cast<float>(plan.resized.height) / static_cast<float>(rgb.size.height),
-          .scale_x = static_cast<float>(plan.resized.width) / static_cast<float>(rgb.size.width)};
+Decoding MaskRcnnEvalParser::decoding(ImageSize stored) const {
+  return {.shrink = allowed_shrink(stored, fit(stored, config_.input_size, 1), config_)};
 }
 
-void MaskRcnnEvalParser::parse(const Example& example, Random /*random*/, Batch& batch, std::int64_t row) const {
+ImageTruth MaskRcnnEvalParser::place(const ImagePart& pixels, ImageSize size, Batch& batch, std::int64_t row) const {
+  const ResizePlan plan = fit(size, config_.input_size, 1);
+  resize_and_normalize(pixels, plan, kImageNet, batch.row<float>(field::kImage, row), config_.padded_size().width);
+  return {.size = size,
+          .scale_y = static_cast<float>(plan.resized.height) / static_cast<float>(size.height),
+          .scale_x = static_cast<float>(plan.resized.width) / static_cast<float>(size.width)};
+}
+
+void MaskRcnnEvalParser::parse(const Sample& sample, Batch& batch, std::int64_t row) const {
   const bool truth_from_record = config_.annotation_file.empty();
-  const DetectionRecord record = read_record(example, config_, truth_from_record);
-  const Image rgb = decode_rgb(record.image);
-  const auto height = static_cast<float>(rgb.size.height);
-  const auto width = static_cast<float>(rgb.size.width);
-  std::vector<CocoObject> objects;
+  const DetectionRecord record = read_record(sample.example, config_, truth_from_record);
+  const ImageSize size = read_image_size(record.image);
+  const auto pixels = sample.decode(record.image, decoding(size));
+  sample.begin(Stage::kAugment);
+  ImageTruth truth = place(*pixels, size, batch, row);
+  const auto height = static_cast<float>(truth.size.height);
+  const auto width = static_cast<float>(truth.size.width);
+  sample.begin(Stage::kMasks);
   for (const Object& stored : std::span(record.objects).first(truth_from_record ? record.objects.size() : 0)) {
     const Box& edges = stored.fractions;
     const Box box{edges.ymin * height, edges.xmin * width, edges.ymax * height, edges.xmax * width};
-    CocoObject& object = objects.emplace_back(CocoObject{.category_id = stored.label,
-                                                         .bbox = coco_bbox(box),
-                                                         .area = stored.area < 0 ? box.area() : stored.area,
-                                                         .is_crowd = stored.is_crowd});
+    CocoObject& object = truth.objects.emplace_back(CocoObject{.category_id = stored.label,
+                                                               .bbox = coco_bbox(box),
+                                                               .area = stored.area < 0 ? box.area() : stored.area,
+                                                               .is_crowd = stored.is_crowd});
     if (config_.include_mask) {
-      object.segmentation = rle_from_image(read_mask(stored, rgb.size), config_.validation_parser.mask_threshold);
+      object.segmentation = rle_from_image(read_mask(stored, truth.size), config_.validation_parser.mask_threshold);
     }
   }
-  ImageTruth truth = place(rgb, batch, row);
   truth.source_id = record.source_id;
-  truth.objects = std::move(objects);
+  // A mask takes about as much in runs as it does in the record.
+  for (const Object& stored : record.objects)
+    batch.notes[row].truth_bytes += std::int64_t{sizeof(CocoObject)} + std::ssize(stored.mask);
   batch.notes[row].truth = std::move(truth);
   batch.notes[row].class_names = class_names(record);
 }

@@ -27,7 +27,7 @@ class MaskRcnnTrainParser final : public Parser {
   explicit MaskRcnnTrainParser(const MaskRcnnConfig& config);
   [[nodiscard]] FieldSpecs fields() const override;
   [[nodiscard]] std::int64_t working_bytes(const Example& example) const override;
-  void parse(const Example& example, Random random, Batch& batch, std::int64_t row) const override;
+  void parse(const Sample& sample, Batch& batch, std::int64_t row) const override;
 
  private:
   MaskRcnnConfig config_;
@@ -48,10 +48,11 @@ class MaskRcnnEvalParser final : public Parser {
   explicit MaskRcnnEvalParser(MaskRcnnConfig config) : config_(std::move(config)) {}
   [[nodiscard]] FieldSpecs fields() const override;
   [[nodiscard]] std::int64_t working_bytes(const Example& example) const override;
-  void parse(const Example& example, Random random, Batch& batch, std::int64_t row) const override;
+  void parse(const Sample& sample, Batch& batch, std::int64_t row) const override;
 
+  [[nodiscard]] Decoding decoding(ImageSize stored) const;
   // Fills a row from pixels alone.
-  ImageTruth place(const Image& rgb, Batch& batch, std::int64_t row) const;
+  ImageTruth place(const ImagePart& pixels, ImageSize size, Batch& batch, std::int64_t row) const;
 
  private:
   MaskRcnnConfig config_;

@@ -5,18 +5,16 @@
 #include "base/error.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "input/buffer_pool.h"
 
 namespace headway {
 namespace {
 
 constexpr std::int64_t kMiB = 1 << 20;
 constexpr std::int64_t kMaxReplacements = 64;
-
-std::int64_t bytes_per_batch(const FieldSpecs& fields, std::int64_t batch_size) {
-  std::int64_t bytes = 0;
-  for (const auto& entry : fields) bytes += entry.second.bytes() * batch_size;
-  return bytes;
-}
+constexpr std::int64_t kMostSpareBatches = 2;
+// Bookkeeping, which is most of a batch whose arrays are tiny.
+constexpr std::int64_t kBytesPerField = 512, kBytesPerName = 128;
 
 std::int64_t choose_budget(std::int64_t asked, std::int64_t batch_bytes) {
   const std::int64_t memory = available_resources().memory_bytes;
@@ -25,13 +23,34 @@ std::int64_t choose_budget(std::int64_t asked, std::int64_t batch_bytes) {
     throw UserError(concat("one batch takes ", batch_mib, " MiB, and this process may use ", memory / kMiB),
                     "global_batch_size", "choose a smaller batch");
   }
-  if (asked == 0) return std::max(2 * batch_bytes, std::min(memory / 8, 512 * kMiB));
+  if (asked == 0)
+    return std::max({batch_bytes, std::min(4 * batch_bytes, memory / 4), std::min(memory / 8, 512 * kMiB)});
   if (asked >= batch_bytes) return asked;
   throw UserError(concat("the input budget is below one batch, which takes ", batch_mib, " MiB"),
-                  "runtime.input_memory_mb", concat("raise it to ", 2 * batch_mib, ", or choose a smaller batch"));
+                  "runtime.input_memory_mb", concat("raise it to ", 4 * batch_mib, ", or choose a smaller batch"));
+}
+
+std::int64_t tickets_of(const PipelineConfig& config) {
+  const std::int64_t round = config.batch_size * config.ranks;
+  const std::int64_t samples = std::max<std::int64_t>(config.end - config.begin, 0);
+  return samples / round * config.batch_size +
+         std::clamp<std::int64_t>(samples % round - config.rank * config.batch_size, 0, config.batch_size);
 }
 
 }  // namespace
+
+Pipeline::Shares Pipeline::divide_budget(const FieldSpecs& fields, const PipelineConfig& config) {
+  std::int64_t batch_bytes = config.batch_size * std::int64_t{sizeof(SampleNotes)} + kBytesPerField;
+  for (const auto& entry : fields) batch_bytes += entry.second.bytes() * config.batch_size + kBytesPerField;
+  const std::int64_t budget = choose_budget(config.budget_bytes, batch_bytes);
+  const std::int64_t reading = std::min(budget / 8, (budget - batch_bytes) / 2);
+  const std::int64_t batches = (budget - reading) / batch_bytes;
+  // Two batches keep the threads busy. Room for a third is best spent on the one that the consumer gives back.
+  return {.batch_bytes = batch_bytes,
+          .reading = reading,
+          .preparing = budget - reading - (batches >= 3 ? batch_bytes : 0),
+          .most_batches = batches};
+}
 
 Pipeline::Pipeline(const ShardSet& shards, const Parser& parser, const PipelineConfig& config)
     : shards_(shards),
@@ -39,122 +58,181 @@ Pipeline::Pipeline(const ShardSet& shards, const Parser& parser, const PipelineC
       config_(config),
       order_(config.seed, shards.record_count(), {}),
       fields_(parser.fields()),
-      batch_bytes_(bytes_per_batch(fields_, config.batch_size)),
-      budget_(choose_budget(config.budget_bytes, batch_bytes_), config.begin),
-      next_sample_(config.begin),
-      due_(config.begin) {
+      tickets_(tickets_of(config)),
+      shares_(divide_budget(fields_, config)),
+      reading_(shares_.reading, 0),
+      preparing_(shares_.preparing, 0),
+      pool_(std::make_shared<BufferPool>()) {
   threads_.resize(config.threads > 0 ? config.threads : available_resources().cores);
-  for (auto& thread : threads_) thread = std::jthread([this] { work(); });
+  for (auto& thread : threads_) thread = std::jthread([this] { run_thread(); });
 }
 
 Pipeline::~Pipeline() {
-  budget_.close();
+  reading_.close();
+  preparing_.close();
   const std::scoped_lock lock(mutex_);
   closing_ = true;
 }
 
-Pipeline::Slot& Pipeline::slot_of(std::int64_t k) {
-  const std::int64_t first = k - row_of(k);
-  if (!slots_.contains(first)) slots_.emplace(first, Slot{.batch = Batch(fields_, config_.batch_size)});
-  return slots_.at(first);
+std::int64_t Pipeline::sample_of(std::int64_t ticket) const {
+  return config_.begin + (ticket / config_.batch_size * config_.ranks + config_.rank) * config_.batch_size +
+         row_of(ticket);
 }
 
-std::int64_t Pipeline::oldest_unfinished() const { return in_progress_.empty() ? next_sample_ : in_progress_.front(); }
+std::int64_t Pipeline::record_of(std::int64_t ticket) const {
+  return config_.training ? order_.record(sample_of(ticket)) : sample_of(ticket);
+}
+
+Pipeline::Slot& Pipeline::slot_of(std::int64_t ticket) { return slots_[ticket - row_of(ticket)]; }
+
+std::int64_t Pipeline::oldest_unfinished() const { return in_progress_.empty() ? next_ticket_ : in_progress_.front(); }
+
+bool Pipeline::is_due_ready() const { return oldest_unfinished() >= std::min(due_ + config_.batch_size, tickets_); }
 
 void Pipeline::announce_change() {
   // Only the batch that is due may pass the limit: later ones can wait until it is handed over.
-  budget_.set_oldest(std::min(oldest_unfinished(), due_ + config_.batch_size - 1));
+  const std::int64_t oldest = std::min(oldest_unfinished(), due_ + config_.batch_size - 1);
+  reading_.set_oldest(oldest);
+  preparing_.set_oldest(oldest);
+  pool_->limit_spares(std::clamp<std::int64_t>(shares_.most_batches - std::ssize(slots_), 0, kMostSpareBatches));
   changed_.notify_all();
 }
 
 // A batch's first sample also pays for the batch.
-bool Pipeline::reserve(std::int64_t k, std::int64_t bytes) {
-  return budget_.acquire(k, bytes + (row_of(k) == 0 ? batch_bytes_ : 0));
+Batch* Pipeline::reserve(Work& work, std::int64_t bytes) {
+  if (!work.granted) {
+    work.clock.begin(Stage::kWait);
+    if (!preparing_.acquire(work.ticket, bytes + (row_of(work.ticket) == 0 ? shares_.batch_bytes : 0))) return nullptr;
+    work.granted = bytes;
+  }
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Batch>& batch = slot_of(work.ticket).batch;
+  if (!batch) batch = std::make_unique<Batch>(fields_, config_.batch_size, *pool_);
+  return batch.get();
 }
 
-void Pipeline::prepare(std::int64_t k, std::vector<LostRecord>& lost, std::optional<std::int64_t>& granted) {
-  for (std::int64_t attempt = 0; attempt <= (config_.training ? kMaxReplacements : 0); ++attempt) {
-    const std::int64_t record = attempt == 0 ? record_of(k) : order_.replacement(k, attempt - 1);
-    bool is_guess = false;
-    try {
-      const auto [framed, repair] = shards_.read(record);
-      is_guess = repair && !repair->is_proved();
-      const std::string_view payload = payload_of(framed);
-      const Example example(payload);
-      if (!granted) {
-        granted = std::ssize(payload) + parser_.working_bytes(example);
-        if (!reserve(k, *granted)) return;
-      }
-      std::unique_lock lock(mutex_);
-      Batch& batch = slot_of(k).batch;
-      if (repair) batch.healed.emplace(record, *repair);
-      lock.unlock();
-      parser_.parse(example, order_.random(k), batch, row_of(k));
-      batch.notes[row_of(k)].present = true;
-      return;
-    } catch (const DataError& error) {
-      lost.push_back({.record = record, .what = error.what(), .where = shards_.describe(record)});
-    } catch (Error& error) {
-      if (!is_guess) {
-        error.locate(shards_.describe(record));
-        throw;
-      }
-      // A wrong repair must not end the run.
-      lost.push_back({.record = record,
-                      .what = concat("after a likely repair, ", error.what()),
-                      .where = shards_.describe(record)});
+// False if it is lost.
+bool Pipeline::try_record(Work& work, std::int64_t record) {
+  SampleCache* cache = config_.cache;
+  std::optional<Repair> repair;
+  std::string reason;
+  try {
+    work.clock.begin(Stage::kRead);
+    auto framed = cache != nullptr ? cache->find_record(record) : nullptr;
+    if (!framed) {
+      Shard::Record read = shards_.read(record);
+      repair = read.repair;
+      framed = std::make_shared<const std::string>(std::move(read.framed));
+      if (cache != nullptr && !repair) cache->offer_record(record, framed);
     }
+    work.clock.begin(Stage::kParse);
+    const Example example(payload_of(*framed));
+    Batch* batch = reserve(work, work.granted ? 0 : parser_.working_bytes(example));
+    if (batch == nullptr) return true;
+    if (repair) {
+      const std::scoped_lock lock(mutex_);
+      batch->healed.emplace(record, *repair);
+    }
+    work.clock.begin(Stage::kParse);
+    SampleNotes& notes = batch->notes[row_of(work.ticket)] = {};
+    const Random random = order_.random(sample_of(work.ticket));
+    parser_.parse({.example = example, .random = random, .clock = &work.clock, .cache = cache, .record = record},
+                  *batch, row_of(work.ticket));
+    notes.present = true;
+    notes.record = record;
+    return true;
+  } catch (const DataError& error) {
+    reason = error.what();
+  } catch (Error& error) {
+    if (!repair || repair->is_proved()) {
+      error.locate(shards_.describe(record));
+      throw;
+    }
+    reason = concat("after a likely repair, ", error.what());  // A wrong repair must not end the run.
   }
-  if (!config_.training) return;
-  throw DataError(concat(lost.size(), " records in a row cannot be used: ", lost[0].what), lost[0].where,
+  work.lost.push_back({.record = record, .what = reason, .where = shards_.describe(record)});
+  return false;
+}
+
+void Pipeline::prepare(Work& work) {
+  if (try_record(work, record_of(work.ticket)) || !config_.training) return;
+  for (std::int64_t attempt = 0; attempt < kMaxReplacements; ++attempt) {
+    if (try_record(work, order_.replacement(sample_of(work.ticket), attempt))) return;
+  }
+  throw DataError(concat(work.lost.size(), " records in a row cannot be used: ", work.lost[0].what), work.lost[0].where,
                   "check the files with `headway records verify`, and copy or convert them again");
 }
 
-void Pipeline::work() {
-  std::unique_lock lock(mutex_);
-  while (!closing_ && next_sample_ < config_.end) {
-    const std::int64_t k = next_sample_++;
-    in_progress_.push_back(k);
+void Pipeline::finish(Work& work, const std::exception_ptr& failure) {
+  work.clock.begin(Stage::kWait);
+  const std::scoped_lock lock(mutex_);
+  Slot& slot = slot_of(work.ticket);
+  std::int64_t kept = 0;
+  if (failure) slot.errors[work.ticket] = failure;
+  if (slot.batch) {
+    const SampleNotes& notes = slot.batch->notes[row_of(work.ticket)];
+    kept = notes.truth_bytes + std::ssize(notes.class_names) * kBytesPerName;
+    slot.batch->lost.insert(slot.batch->lost.end(), work.lost.begin(), work.lost.end());
+    add_to(slot.batch->seconds, work.clock.seconds());
+  }
+  slot.kept_bytes += kept;
+  preparing_.release(work.granted.value_or(0) - kept);
+  std::erase(in_progress_, work.ticket);
+  announce_change();
+}
+
+void Pipeline::run_thread() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    if (closing_ || next_ticket_ == tickets_) return;
+    Work work{.ticket = next_ticket_++};
+    in_progress_.push_back(work.ticket);
     lock.unlock();
 
-    std::vector<LostRecord> lost;
-    std::optional<std::int64_t> granted;
+    const std::int64_t record_bytes = 2 * shards_.size_of(record_of(work.ticket));  // Parsing copies its numbers.
+    if (!reading_.acquire(work.ticket, record_bytes)) return;
     std::exception_ptr failure;
-    try {
-      prepare(k, lost, granted);
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    if (granted) {
-      budget_.release(*granted);
-    } else if (!reserve(k, 0)) {
-      return;
-    }
-
-    lock.lock();
-    Slot& slot = slot_of(k);
-    slot.batch.lost.insert(slot.batch.lost.end(), lost.begin(), lost.end());
-    if (failure) slot.errors[k] = failure;
-    std::erase(in_progress_, k);
-    announce_change();
+    const auto attempt = [&](const auto& action) {
+      try {
+        action();
+      } catch (...) {
+        if (!failure) failure = std::current_exception();
+      }
+    };
+    attempt([&] { prepare(work); });
+    reading_.release(record_bytes);
+    attempt([&] { reserve(work, 0); });  // Later tickets wait until this one has asked.
+    finish(work, failure);
   }
+}
+
+std::optional<std::int64_t> Pipeline::wait(std::chrono::milliseconds timeout) {
+  std::unique_lock lock(mutex_);
+  if (changed_.wait_for(lock, timeout, [&] { return is_due_ready(); })) return std::nullopt;
+  return record_of(oldest_unfinished());
 }
 
 std::optional<Batch> Pipeline::next(const Pulse& pulse) {
   std::unique_lock lock(mutex_);
-  if (due_ >= config_.end) return std::nullopt;
-  const std::int64_t end = std::min(due_ + config_.batch_size, config_.end);
-  for (std::int64_t awaited = oldest_unfinished(); awaited < end; awaited = oldest_unfinished()) {
+  if (due_ >= tickets_) return std::nullopt;
+  while (!is_due_ready()) {
+    const std::int64_t awaited = oldest_unfinished();
     pulse("waiting for input from " + shards_.describe(record_of(awaited)));
     changed_.wait(lock, [&] { return oldest_unfinished() != awaited; });
   }
   Slot slot = std::move(slots_.extract(due_).mapped());
   due_ += config_.batch_size;
-  budget_.release(batch_bytes_);
+  preparing_.release(shares_.batch_bytes + slot.kept_bytes);
   announce_change();
+  lock.unlock();
+
   if (!slot.errors.empty()) std::rethrow_exception(slot.errors.begin()->second);
-  std::ranges::sort(slot.batch.lost, {}, &LostRecord::record);
-  return std::move(slot.batch);
+  Batch& batch = *slot.batch;
+  for (std::int64_t row = 0; row < batch.size(); ++row) {
+    if (!batch.notes[row].present) batch.clear_row(row);
+  }
+  std::ranges::sort(batch.lost, {}, &LostRecord::record);
+  return std::move(batch);
 }
 
 }  // namespace headway

@@ -47,7 +47,7 @@ std::string first_difference(const nlohmann::json& stored, const std::vector<Fil
 
 }  // namespace
 
-void store_shard_list(FileSystem& files, const std::string& model_dir, const ShardSet& shards, const DataConfig& data) {
+std::string describe_shards(const ShardSet& shards, const DataConfig& data) {
   nlohmann::json list{{"format_version", kFormatVersion},
                       {"order_version", kSampleOrderVersion},
                       {"input_path", valid_utf8(join(data.patterns, ","))}};
@@ -57,34 +57,47 @@ void store_shard_list(FileSystem& files, const std::string& model_dir, const Sha
                               {"records", file.index.records()},
                               {"damaged", !file.index.gaps.empty()}});
   }
-  files.publish(join_path(model_dir, kFileName), list.dump(1) + "\n");
+  return list.dump(1) + "\n";
+}
+
+ShardListMatch adopt_shard_list(const std::string& described, ShardSet& shards) {
+  ShardListMatch match;
+  std::vector<std::int64_t> counts;
+  try {
+    const auto list = nlohmann::json::parse(described);
+    if (list.at("format_version") > kFormatVersion || list.at("order_version") > kSampleOrderVersion) {
+      throw UserError("a newer version of Headway started this run", "", "upgrade Headway");
+    }
+    match = {.difference = first_difference(list.at("shards"), shards.files()), .input_path = list.at("input_path")};
+    if (!match.difference.empty()) return match;
+    for (const auto& shard : list.at("shards")) counts.push_back(shard.at("records"));
+  } catch (const nlohmann::json::exception&) {
+    throw DataError("the list of this run's training files is damaged", "",
+                    "delete it to go on with the files as they are now");
+  }
+  shards.restore_counts(counts);
+  match.is_exact = shards.record_count() == std::reduce(counts.begin(), counts.end());
+  if (!match.is_exact) {
+    log_warning("damaged files were mended, so there are more records, and the order of samples changes");
+  }
+  return match;
+}
+
+void store_shard_list(FileSystem& files, const std::string& model_dir, const ShardSet& shards, const DataConfig& data) {
+  files.publish(join_path(model_dir, kFileName), describe_shards(shards, data));
 }
 
 void reconcile_shard_list(FileSystem& files, const std::string& model_dir, ShardSet& shards, const DataConfig& data) {
   const std::string path = join_path(model_dir, kFileName);
-  const std::string accept = concat("delete ", path, " to go on with the files as they are now");
-  try {
-    if (files.stat(path)) {
-      const auto list = nlohmann::json::parse(files.read_all(path));
-      if (list.at("format_version") > kFormatVersion || list.at("order_version") > kSampleOrderVersion) {
-        throw UserError("a newer version of Headway started this run", path, "upgrade Headway");
-      }
-      const std::string difference = first_difference(list.at("shards"), shards.files());
-      if (difference.empty()) {
-        std::vector<std::int64_t> counts;
-        for (const auto& shard : list.at("shards")) counts.push_back(shard.at("records"));
-        shards.restore_counts(counts);
-        if (shards.record_count() == std::reduce(counts.begin(), counts.end())) return;
-        log_warning("damaged files were mended, so there are more records, and the order of samples changes");
-      } else if (list.at("input_path") == valid_utf8(join(data.patterns, ","))) {
-        throw UserError("the training files changed since this run started: " + difference, data.key + ".input_path",
-                        "put the old files back, or " + accept);
-      } else {
-        log_warning("the training files changed, so the order of samples does too: " + difference);
-      }
+  if (files.stat(path)) {
+    const std::string described = files.read_all(path);
+    const auto [difference, input_path, is_exact] = located(path, [&] { return adopt_shard_list(described, shards); });
+    if (is_exact) return;
+    if (!difference.empty() && input_path == valid_utf8(join(data.patterns, ","))) {
+      throw UserError("the training files changed since this run started: " + difference, data.key + ".input_path",
+                      concat("put the old files back, or delete ", path, " to go on with the files as they are now"));
     }
-  } catch (const nlohmann::json::exception&) {
-    throw DataError("the list of this run's training files is damaged", path, accept);
+    if (!difference.empty()) log_warning("the training files changed, so the order of samples does too: " + difference);
   }
   store_shard_list(files, model_dir, shards, data);
 }

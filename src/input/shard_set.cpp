@@ -139,6 +139,11 @@ ShardSet::Place ShardSet::find(std::int64_t record) const {
   return {.file = files_[file], .record = record - first_record_of(file)};
 }
 
+std::int64_t ShardSet::size_of(std::int64_t record) const {
+  const auto [file, place] = find(record);
+  return file.index.extent(place).size();
+}
+
 Shard::Record ShardSet::read(std::int64_t record) const {
   const Place place = find(record);
   const Extent bytes = place.file.index.extent(place.record);

@@ -33,6 +33,8 @@ class ShardSet {
 
   // Heals it if need be. Throws DataError for a lost record. Thread-safe.
   [[nodiscard]] Shard::Record read(std::int64_t record) const;
+  // With its framing.
+  [[nodiscard]] std::int64_t size_of(std::int64_t record) const;
   [[nodiscard]] Place find(std::int64_t record) const;
   [[nodiscard]] std::int64_t first_record_of(std::size_t file) const {
     return ends_[file] - files_[file].index.records();

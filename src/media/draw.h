@@ -11,11 +11,6 @@ namespace headway {
 
 using Colour = std::array<std::uint8_t, 3>;
 
-// Pixels [top, bottom) x [left, right). Drawing clips it to the image.
-struct Rectangle {
-  std::int64_t top, left, bottom, right;
-};
-
 // Bright colours; neighbouring numbers get distant hues.
 Colour distinct_colour(std::int64_t number);
 

@@ -1,7 +1,6 @@
 #include "media/image.h"
 
 #include <spng.h>
-#include <turbojpeg.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,65 +8,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "media/jpeg.h"
 
 namespace headway {
 namespace {
-
-[[noreturn]] void undecodable(std::string_view reason) {
-  throw DataError(concat("the image cannot be decoded: ", reason), "", "save it again as a JPEG or PNG file");
-}
-
-ImageSize checked(ImageSize size) {
-  if (size.pixels() <= 0) undecodable("it has no pixels");
-  if (size.pixels() <= kMaxImagePixels) return size;
-  throw DataError(concat("the image is ", size.width, "x", size.height, ", beyond the limit of ",
-                         count_of(kMaxImagePixels, "pixel")),
-                  "", "shrink it, or cut it into tiles");
-}
-
-class JpegDecoder {
- public:
-  explicit JpegDecoder(std::string_view encoded)
-      : data_(reinterpret_cast<const unsigned char*>(encoded.data())), length_(encoded.size()) {
-    if (!encoded.starts_with("\xff\xd8")) undecodable(encoded.empty() ? "it is empty" : "it is neither JPEG nor PNG");
-    int subsampling = 0;
-    const int result =
-        tjDecompressHeader3(handle_.get(), data_, length_, &width_, &height_, &subsampling, &colour_space_);
-    // Unusual chroma subsampling fails this call after it has read the size, and still decodes.
-    if (width_ <= 0) check(result);
-  }
-
-  [[nodiscard]] ImageSize size() const { return checked({.height = height_, .width = width_}); }
-
-  [[nodiscard]] Image decode() const {
-    const bool inks = colour_space_ == TJCS_CMYK || colour_space_ == TJCS_YCCK;
-    Image image(size(), inks ? 4 : 3);
-    // The fast DCT is TensorFlow's default.
-    check(tjDecompress2(handle_.get(), data_, length_, image.pixels.data(), width_, 0, height_,
-                        inks ? TJPF_CMYK : TJPF_RGB, TJFLAG_FASTDCT | TJFLAG_LIMITSCANS));
-    if (!inks) return image;
-    Image rgb(image.size, 3);
-    for (std::int64_t i = 0; i < image.size.pixels(); ++i) {
-      const std::uint8_t* ink = &image.pixels[i * 4];  // Stored inverted, as Adobe's programs write it.
-      for (int c = 0; c < 3; ++c) rgb.pixels[i * 3 + c] = static_cast<std::uint8_t>(ink[c] * ink[3] / 255);
-    }
-    return rgb;
-  }
-
- private:
-  // Warnings, such as stray bytes between segments, are common in real photographs. Only a missing end is fatal.
-  void check(int result) const {
-    if (result == 0) return;
-    const bool is_warning = tjGetErrorCode(handle_.get()) == TJERR_WARNING;
-    const std::string_view reason = tjGetErrorStr2(handle_.get());
-    if (!is_warning || reason.starts_with("Premature end")) undecodable(reason);
-  }
-
-  std::unique_ptr<void, decltype(&tjDestroy)> handle_{tjInitDecompress(), tjDestroy};
-  const unsigned char* data_;
-  std::size_t length_;
-  int width_ = 0, height_ = 0, colour_space_ = 0;
-};
 
 using PngContext = std::unique_ptr<spng_ctx, decltype(&spng_ctx_free)>;
 
@@ -82,7 +26,7 @@ class PngDecoder {
     check_png(spng_get_ihdr(context_.get(), &header_));
   }
 
-  [[nodiscard]] ImageSize size() const { return checked({.height = header_.height, .width = header_.width}); }
+  [[nodiscard]] ImageSize size() const { return checked_size({.height = header_.height, .width = header_.width}); }
   [[nodiscard]] bool is_plain_grey() const {
     return header_.color_type == SPNG_COLOR_TYPE_GRAYSCALE && header_.bit_depth == 8;
   }
@@ -101,14 +45,34 @@ class PngDecoder {
 
 }  // namespace
 
+void undecodable(std::string_view reason) {
+  throw DataError(concat("the image cannot be decoded: ", reason), "", "save it again as a JPEG or PNG file");
+}
+
+ImageSize checked_size(ImageSize size) {
+  if (size.pixels() <= 0) undecodable("it has no pixels");
+  if (size.pixels() <= kMaxImagePixels) return size;
+  throw DataError(concat("the image is ", size.width, "x", size.height, ", beyond the limit of ",
+                         count_of(kMaxImagePixels, "pixel")),
+                  "", "shrink it, or cut it into tiles");
+}
+
 bool is_png(std::string_view encoded) { return encoded.starts_with("\x89PNG"); }
 
 ImageSize read_image_size(std::string_view encoded) {
-  return is_png(encoded) ? PngDecoder(encoded).size() : JpegDecoder(encoded).size();
+  return is_png(encoded) ? PngDecoder(encoded).size() : read_jpeg_size(encoded);
 }
 
-Image decode_rgb(std::string_view encoded) {
-  return is_png(encoded) ? PngDecoder(encoded).decode(3) : JpegDecoder(encoded).decode();
+Image decode_rgb(std::string_view encoded) { return decode_part(encoded, {}).rgb; }
+
+ImageSize decoded_size(std::string_view encoded, std::int64_t shrink) {
+  const ImageSize size = read_image_size(encoded);
+  if (is_png(encoded)) return size;
+  return {.height = (size.height + shrink - 1) / shrink, .width = (size.width + shrink - 1) / shrink};
+}
+
+ImagePart decode_part(std::string_view encoded, const Decoding& decoding) {
+  return is_png(encoded) ? ImagePart(PngDecoder(encoded).decode(3)) : decode_jpeg(encoded, decoding);
 }
 
 Image decode_mask(std::string_view encoded) {
@@ -144,21 +108,6 @@ std::string encode_png(const Image& image) {
   const std::unique_ptr<void, decltype(&std::free)> bytes(spng_get_png_buffer(context.get(), &size, &result),
                                                           std::free);
   return {static_cast<const char*>(bytes.get()), size};
-}
-
-std::string encode_jpeg(const Image& rgb, int quality) {
-  const std::unique_ptr<void, decltype(&tjDestroy)> handle(tjInitCompress(), tjDestroy);
-  const auto width = static_cast<int>(rgb.size.width);
-  const auto height = static_cast<int>(rgb.size.height);
-  auto size = tjBufSize(width, height, TJSAMP_444);
-  std::string encoded(size, '\0');
-  auto* out = reinterpret_cast<unsigned char*>(encoded.data());
-  if (tjCompress2(handle.get(), rgb.pixels.data(), width, 0, height, TJPF_RGB, &out, &size, TJSAMP_444, quality,
-                  TJFLAG_NOREALLOC) != 0) {
-    throw DataError(concat("cannot encode a JPEG: ", tjGetErrorStr2(handle.get())));
-  }
-  encoded.resize(size);
-  return encoded;
 }
 
 }  // namespace headway

@@ -32,15 +32,39 @@ struct Image {
   std::vector<std::uint8_t> pixels;
 };
 
+// Pixels [top, bottom) x [left, right). What lies outside the image does not count.
+struct Rectangle {
+  std::int64_t top, left, bottom, right;
+};
+
+// What a recipe needs of an image. A PNG is always decoded whole and at its full size.
+struct Decoding {
+  std::int64_t shrink = 1;                                                                     // 1, 2, 4 or 8.
+  Rectangle wanted{.top = 0, .left = 0, .bottom = kMaxImagePixels, .right = kMaxImagePixels};  // After shrinking.
+};
+
+// At least the wanted pixels, with the values that they have when all are decoded.
+struct ImagePart {
+  explicit ImagePart(Image image) : rgb(std::move(image)), whole(rgb.size) {}
+
+  Image rgb;
+  ImageSize whole;
+  std::int64_t top = 0, left = 0;  // Of `rgb` in the whole.
+};
+
 // JPEG and PNG are told apart by content. Pixels are used as stored: like TensorFlow, these ignore EXIF orientation
 // and alpha. They throw DataError for bytes that do not decode.
 bool is_png(std::string_view encoded);
 ImageSize read_image_size(std::string_view encoded);
 Image decode_rgb(std::string_view encoded);
+ImageSize decoded_size(std::string_view encoded, std::int64_t shrink);
+ImagePart decode_part(std::string_view encoded, const Decoding& decoding);
 // One channel: the grey value, or the largest of red, green and blue.
 Image decode_mask(std::string_view encoded);
 
 std::string encode_png(const Image& image);
-std::string encode_jpeg(const Image& rgb, int quality);
+// For the codecs. Both throw DataError, the second only for a size of nothing or beyond the limit.
+[[noreturn]] void undecodable(std::string_view reason);
+ImageSize checked_size(ImageSize size);
 
 }  // namespace headway

@@ -6,11 +6,27 @@
 namespace headway {
 namespace {
 
-std::vector<Tap> window_taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t window, bool flip) {
+// The taps count from `origin`.
+std::vector<Tap> window_taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t window, bool flip,
+                             std::int64_t origin) {
   std::vector<Tap> taps = linear_taps(from, to, first, std::min(window, to - first));
-  if (!flip) return taps;
-  for (Tap& tap : taps) tap = {.low = from - 1 - tap.low, .high = from - 1 - tap.high, .weight = tap.weight};
+  const auto place = [&](std::int64_t source) { return (flip ? from - 1 - source : source) - origin; };
+  for (Tap& tap : taps) tap = {.low = place(tap.low), .high = place(tap.high), .weight = tap.weight};
   return taps;
+}
+
+std::vector<Tap> row_taps(const ResizePlan& plan, ImageSize image, std::int64_t origin) {
+  return window_taps(image.height, plan.resized.height, plan.top, plan.window.height, plan.flip_y, origin);
+}
+
+std::vector<Tap> column_taps(const ResizePlan& plan, ImageSize image, std::int64_t origin) {
+  return window_taps(image.width, plan.resized.width, plan.left, plan.window.width, plan.flip_x, origin);
+}
+
+// [first, last + 1).
+std::pair<std::int64_t, std::int64_t> span_of(const std::vector<Tap>& taps) {
+  const auto [first, last] = std::minmax({taps.front().low, taps.front().high, taps.back().low, taps.back().high});
+  return {first, last + 1};
 }
 
 }  // namespace
@@ -47,25 +63,37 @@ Image resize_by_area(const Image& image, ImageSize size) {
   return resized;
 }
 
-void resize_and_normalize(const Image& rgb, const ResizePlan& plan, const Normalization& normalization,
+std::int64_t shrink_for(ImageSize stored, ImageSize resized) {
+  std::int64_t shrink = 8;
+  while (shrink > 1 && (stored.height < resized.height * shrink || stored.width < resized.width * shrink)) shrink /= 2;
+  return shrink;
+}
+
+Rectangle pixels_read(const ResizePlan& plan, ImageSize image) {
+  const auto [top, bottom] = span_of(row_taps(plan, image, 0));
+  const auto [left, right] = span_of(column_taps(plan, image, 0));
+  return {.top = top, .left = left, .bottom = bottom, .right = right};
+}
+
+void resize_and_normalize(const ImagePart& part, const ResizePlan& plan, const Normalization& normalization,
                           std::span<float> out, std::int64_t out_width) {
-  const auto rows = window_taps(rgb.size.height, plan.resized.height, plan.top, plan.window.height, plan.flip_y);
-  const auto columns = window_taps(rgb.size.width, plan.resized.width, plan.left, plan.window.width, plan.flip_x);
+  const Image& rgb = part.rgb;
+  const auto rows = row_taps(plan, part.whole, part.top);
+  const auto columns = column_taps(plan, part.whole, part.left);
   std::array<float, 3> gain{};
   std::array<float, 3> shift{};
   for (int c = 0; c < 3; ++c) {
     gain[c] = 1 / (255 * normalization.deviation[c]);
     shift[c] = -normalization.mean[c] / normalization.deviation[c];
   }
-  const auto [leftmost, rightmost] =
-      std::minmax({columns.front().low, columns.front().high, columns.back().low, columns.back().high});
+  const auto [left, right] = span_of(columns);
   // Rows are blended first: that loop is contiguous, so the compiler vectorises it.
   std::vector<float> blended(rgb.size.width * 3);
   for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
     const std::uint8_t* upper = rgb.at(rows[y].low, 0);
     const std::uint8_t* lower = rgb.at(rows[y].high, 0);
     const float weight = rows[y].weight;
-    for (std::int64_t i = leftmost * 3; i < (rightmost + 1) * 3; ++i) {
+    for (std::int64_t i = left * 3; i < right * 3; ++i) {
       blended[i] = static_cast<float>(upper[i]) + static_cast<float>(lower[i] - upper[i]) * weight;
     }
     float* pixel = &out[y * out_width * 3];
@@ -75,7 +103,9 @@ void resize_and_normalize(const Image& rgb, const ResizePlan& plan, const Normal
         *pixel++ = (low + (blended[column.high * 3 + c] - low) * column.weight) * gain[c] + shift[c];
       }
     }
+    std::fill_n(pixel, (out_width - std::ssize(columns)) * 3, 0.0F);
   }
+  std::ranges::fill(out.subspan(rows.size() * out_width * 3), 0.0F);
 }
 
 }  // namespace headway

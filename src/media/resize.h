@@ -30,14 +30,19 @@ struct ResizePlan {
   ImageSize window;
 };
 
+// The largest Decoding::shrink that leaves at least as many pixels as `resized` has.
+std::int64_t shrink_for(ImageSize stored, ImageSize resized);
+// The pixels that `plan` reads of an image.
+Rectangle pixels_read(const ResizePlan& plan, ImageSize image);
+
 // value = (byte / 255 - mean) / deviation, for each channel.
 struct Normalization {
   std::array<float, 3> mean, deviation;
 };
 
 // Carries out `plan` and normalises in one pass, computing only the window. `out` is [rows, out_width, 3]; what the
-// window does not cover is left as it is.
-void resize_and_normalize(const Image& rgb, const ResizePlan& plan, const Normalization& normalization,
+// window does not cover becomes 0.
+void resize_and_normalize(const ImagePart& part, const ResizePlan& plan, const Normalization& normalization,
                           std::span<float> out, std::int64_t out_width);
 
 }  // namespace headway

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/maskrcnn_config.h"
 #include "models/layers.h"
 
 namespace headway {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "config/maskrcnn_config.h"
+#include "config/backbone_config.h"
 #include "models/weights.h"
 #include "ops/convolution.h"
 

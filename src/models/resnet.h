@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/keras_names.h"
 #include "models/layers.h"
 
 namespace headway {

@@ -22,7 +22,7 @@ struct WeightSpec {
   Role role;
   bool depends_on_classes = false;
   bool is_frozen = false;
-  std::string keras_name;  // Configs pick weights by it.
+  std::string keras_name;  // Configs pick weights by it. It is `name` in a model that has no Keras original.
 
   [[nodiscard]] bool is_trained() const { return role != Role::kState && !is_frozen; }
 };
@@ -34,6 +34,7 @@ using Weights = std::vector<Tensor>;
 class Layout {
  public:
   WeightId add(WeightSpec spec) {
+    spec.keras_name = spec.name;
     specs_.push_back(std::move(spec));
     return specs_.size() - 1;
   }

@@ -6,7 +6,7 @@
 #define HEADWAY_MATMUL_INL_H
 #endif
 
-#include "ops/lanes-inl.h"
+#include "base/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace headway::HWY_NAMESPACE {

@@ -12,6 +12,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,11 @@ using NamedTensors = std::map<std::string, Tensor>;
 // Portable: ATen calls alone, with static shapes and nothing read back, for any device.
 // Tuned: our own CPU code, which may skip padding. It gives the portable form's result, up to rounding.
 enum class Form : std::uint8_t { kPortable, kTuned };
+
+// Of a contiguous float32 tensor on the CPU. It lasts as long as that tensor's memory does.
+inline std::span<const float> floats_of(const Tensor& tensor) {
+  return {tensor.const_data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
+}
 
 // out[..., i, :] = values[..., index[..., i], :]
 inline Tensor gather_rows(const Tensor& values, const Tensor& index) {

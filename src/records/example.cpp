@@ -148,12 +148,16 @@ std::span<const std::int64_t> Example::integers(std::string_view key) const {
 
 std::string_view Example::required_bytes(std::string_view key) const {
   const auto values = bytes(key);
-  if (values.size() == 1) return values[0];
+  if (values.size() != 1) throw lacks(key, "one value");
+  return values[0];
+}
+
+UserError Example::lacks(std::string_view key, const std::string& needed) const {
   std::vector<std::string_view> keys;
   keys.reserve(features_.size());
   for (const auto& entry : features_) keys.push_back(entry.first);
-  throw UserError(concat("the record needs one value for ", key, ", and has ", values.size()), "",
-                  "check that these records are meant for this model; their keys are: " + join(keys));
+  return UserError(concat("the record needs ", needed, " for ", key, ", and has ", any(key).size()), "",
+                   "check that these records are meant for this model; their keys are: " + join(keys));
 }
 
 void ExampleBuilder::add(std::string_view key, Feature::Kind kind, const std::string& list) {

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace headway {
 
 struct Feature {
@@ -41,7 +43,9 @@ class Example {
   [[nodiscard]] std::span<const std::string_view> bytes(std::string_view key) const;
   [[nodiscard]] std::span<const float> floats(std::string_view key) const;
   [[nodiscard]] std::span<const std::int64_t> integers(std::string_view key) const;
-  // Throws UserError, naming the keys that are present, unless `key` holds exactly one value.
+  // The error for a record whose `key` does not hold what is `needed`. It names the keys that are present.
+  [[nodiscard]] UserError lacks(std::string_view key, const std::string& needed) const;
+  // Throws that error unless `key` holds exactly one value.
   [[nodiscard]] std::string_view required_bytes(std::string_view key) const;
 
  private:

@@ -60,7 +60,8 @@ NamedTensors Backend::upload(const Batch& batch) const {
   for (const auto& [name, field] : batch.fields()) {
     std::vector<std::int64_t> shape = field.spec.shape;
     shape.insert(shape.begin(), batch.size());
-    const auto type = field.spec.type == ElementType::kInt64 ? at::kLong : at::kFloat;
+    const auto type =
+        visit_element_type(field.spec.type, []<typename T>(T) { return c10::CppTypeToScalarType<T>::value; });
     tensors[name] = at::from_blob(field.data.get(), shape, [owner = field.data](void*) {}, type).to(device);
   }
   return tensors;

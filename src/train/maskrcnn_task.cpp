@@ -88,7 +88,7 @@ class CocoEvaluator final : public Evaluator {
   }
 
   [[nodiscard]] Scalars scores() const override {
-    Scalars scores;
+    Scalars scores{{"validation_loss", 0}};  // Model Garden logs it, and never computes it.
     add_scores(IouType::kBox, "", scores);
     if (config_.include_mask) add_scores(IouType::kMask, mask_metric(""), scores);
     return scores;
@@ -171,6 +171,10 @@ class MaskRcnnTask final : public Task {
     return std::make_unique<CocoEvaluator>(model_, config_, backend_, annotations_.get());
   }
 
+  void predict(const Weights& weights, Prediction& prediction) const override {
+    predict_objects(model_, eval_parser_, weights, backend_, prediction);
+  }
+
  private:
   MaskRcnnConfig config_;
   Backend backend_;
@@ -182,7 +186,7 @@ class MaskRcnnTask final : public Task {
 
 }  // namespace
 
-std::unique_ptr<Task> make_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend) {
+std::unique_ptr<Task> make_maskrcnn_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend) {
   return std::make_unique<MaskRcnnTask>(read_maskrcnn_config(tree), traits, backend);
 }
 

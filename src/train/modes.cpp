@@ -5,7 +5,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/experiments.h"
 #include "formats/tf_checkpoint.h"
+#include "input/experiment_input.h"
 #include "input/shard_list.h"
 #include "storage/folder_lock.h"
 #include "train/any_checkpoint.h"
@@ -17,16 +19,22 @@
 namespace headway {
 namespace {
 
-std::unique_ptr<ShardSet> open_shards(const RunContext& run, const DataConfig& data) {
+std::unique_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training) {
+  const DataConfig& data = training ? run.config.train_data : run.config.validation_data;
   auto shards = std::make_unique<ShardSet>(run.files, data, run.heartbeat.pulse());
   shards->report_gaps(run.config.health.max_lost_fraction);
   log_info(concat(data.key, ".input_path: ", count_of(shards->record_count(), "record"), " in ",
                   count_of(std::ssize(shards->files()), "file")));
+  complete_from_records(tree, training, *shards, run.heartbeat.pulse());
   return shards;
 }
 
 Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
                     const OpenCheckpoint& checkpoint, Purpose purpose) {
+  if (family_of(checkpoint.record.experiment) != family_of(tree.experiment())) {
+    throw UserError("the checkpoint belongs to another model: " + checkpoint.record.experiment, checkpoint.path,
+                    "use that --experiment, or choose another --model_dir");
+  }
   Model model{.task = make_task(tree, checkpoint.model.traits, backend), .record = checkpoint.record};
   model.weights = located(checkpoint.path, [&] {
     return restore_for_scoring(model.task->layout(), checkpoint.model, checkpoint.averages,
@@ -39,7 +47,7 @@ Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend
   return model;
 }
 
-Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend) {
+Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend, const ShardSet& shards) {
   const InitConfig& init = run.config.init;
   const StoredWeights stored =
       init.source.empty() ? StoredWeights() : open_starting_weights(run.files, init.source, run.heartbeat.pulse());
@@ -48,19 +56,21 @@ Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& ba
   Model model{.task = make_task(tree, init.takes("backbone") ? stored.traits : WeightTraits(), backend),
               .record = {.experiment = tree.experiment()}};
   model.weights = starting_weights(model.task->layout(), stored, init, run.config.runtime.seed, backend.device);
+  model.task->calibrate(model.weights, shards, run.heartbeat.pulse());
   run.heartbeat.position(0, run.config.trainer.train_steps);
   return model;
 }
 
-void train(const RunContext& run, const ConfigTree& tree, const Backend& backend, Mode mode) {
-  const auto shards = open_shards(run, run.config.train_data);
-  const auto held_out = evaluates(mode) ? open_shards(run, run.config.validation_data) : nullptr;
+void train(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode) {
+  const auto shards = open_shards(run, tree, /*training=*/true);
+  const auto held_out = evaluates(mode) ? open_shards(run, tree, /*training=*/false) : nullptr;
   run.heartbeat.phase("locking " + run.model_dir);
   const FolderLock lock(run.model_dir);
 
   print_result("restoring or initializing model...");
   auto resumed = open_newest_checkpoint(run.files, run.model_dir, Purpose::kResume, run.heartbeat.pulse());
-  Model model = resumed ? restore_model(run, tree, backend, *resumed, Purpose::kResume) : new_model(run, tree, backend);
+  Model model =
+      resumed ? restore_model(run, tree, backend, *resumed, Purpose::kResume) : new_model(run, tree, backend, *shards);
   log_info("the model has " + count_of(model.task->layout().trainable_count(), "trainable parameter"));
   const auto validation = held_out ? std::make_unique<Validation>(run, *held_out, *model.task, mode) : nullptr;
   if (resumed) {
@@ -117,8 +127,8 @@ std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::in
   }
 }
 
-void evaluate(const RunContext& run, const ConfigTree& tree, const Backend& backend, Mode mode) {
-  const auto held_out = open_shards(run, run.config.validation_data);
+void evaluate(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode) {
+  const auto held_out = open_shards(run, tree, /*training=*/false);
   const std::string& source = run.checkpoint.empty() ? run.model_dir : run.checkpoint;
   print_result("restoring or initializing model...");
   auto checkpoint = open_any_checkpoint(run.files, source, run.heartbeat.pulse());

@@ -3,11 +3,26 @@
 #include "base/error.h"
 #include "config/job.h"
 #include "health/heartbeat.h"
-#include "storage/file_system.h"
+#include "input/input_files.h"
+#include "train/task.h"
 
 namespace headway {
 
-// Carries out `headway predict`. An image that cannot be read is reported, the rest are finished, and the result is
+// What a Task predicts with. Gradients are off meanwhile.
+struct Prediction {
+  FileSystem& files;
+  Heartbeat& heartbeat;
+  const Job& job;
+  ClassNames names;  // Those that training saw.
+  bool has_failed = false;
+
+  // Reports the progress, and stops on a signal.
+  void for_each(const std::vector<InputFile>& inputs, const std::function<void(const InputFile&)>& visit) const;
+  // False if `action` throws an Error, which is then reported with `where`.
+  bool attempt(const std::string& where, const std::function<void()>& action);
+};
+
+// Carries out `headway predict`. An input that cannot be read is reported, the rest are finished, and the result is
 // then kProblem.
 ExitCode predict(FileSystem& files, Heartbeat& heartbeat, const Job& job);
 

@@ -6,10 +6,13 @@
 #include "config/tree.h"
 #include "formats/events.h"
 #include "input/parser.h"
+#include "input/shard_set.h"
 #include "train/backend.h"
 #include "train/weight_files.h"
 
 namespace headway {
+
+struct Prediction;
 
 // Gathers one evaluation.
 class Evaluator {
@@ -38,16 +41,27 @@ class Task {
   // Scalars to log. The one named model_loss is minimised.
   [[nodiscard]] virtual NamedTensors losses(const Weights& weights, const NamedTensors& batch) const = 0;
 
+  // Sets the weights of a new model that describe its training data.
+  virtual void calibrate(const Weights& /*weights*/, const ShardSet& /*shards*/, const Pulse& /*pulse*/) const {}
+
   // Reads and checks what evaluation needs, so that a fault shows before the first step and not after the last.
-  virtual void prepare_evaluation(FileSystem& files) = 0;
+  virtual void prepare_evaluation(FileSystem& /*files*/) {}
   // Throws UserError if this record of the validation data could not be scored.
-  virtual void check_scorable(const Batch& batch) const = 0;
+  virtual void check_scorable(const Batch& /*batch*/) const {}
   // The scores that every evaluation gives, the most telling first.
   [[nodiscard]] virtual std::vector<std::string> metric_names() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Evaluator> start_evaluation() const = 0;
+
+  // Writes what it makes of the job's inputs into its output folder.
+  virtual void predict(const Weights& weights, Prediction& prediction) const = 0;
 };
 
 // Throws UserError for a setting that is wrong or not supported.
 std::unique_ptr<Task> make_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
+
+// One file each.
+std::unique_ptr<Task> make_denoising_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
+std::unique_ptr<Task> make_maskrcnn_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
+std::unique_ptr<Task> make_regression_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 
 }  // namespace headway

@@ -30,6 +30,7 @@ Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& 
       store_(run.files, run.model_dir, run.heartbeat.pulse()),
       events_(run.files, join_path(run.model_dir, "train")),
       summarized_step_(model.record.step),
+      cache_(run.config.input.cache_bytes),
       ledger_(run.files, run.model_dir, shards, run.config.health.max_lost_fraction, run.heartbeat.pulse()) {
   if (run.config.average) average_.emplace(*run.config.average, model.task->layout(), model.weights, model.record.step);
   if (config_.parts_per_step > 1) {
@@ -61,8 +62,9 @@ Checkpoint Trainer::train_until(std::int64_t step) {
                      .end = record.next_sample + std::max<std::int64_t>(step - record.step, 0) * data.batch_size,
                      .batch_size = data.batch_size / config_.parts_per_step,
                      .seed = data.seed,
-                     .threads = run_.config.runtime.input_threads,
-                     .budget_bytes = run_.config.runtime.input_bytes});
+                     .threads = run_.config.input.threads,
+                     .budget_bytes = run_.config.input.budget_bytes,
+                     .cache = run_.config.input.cache_bytes > 0 ? &cache_ : nullptr});
   if (record.step < step) print_result(train_start_line(record.step, step));
   while (record.step < step) {
     const Stopwatch clock;

@@ -49,6 +49,7 @@ class Trainer {
   LossMeter meter_;
   double metered_seconds_ = 0;
   std::int64_t summarized_step_;
+  SampleCache cache_;
   DamageLedger ledger_;
   Checkpoint saved_{.step = -1};
   Stopwatch since_save_;

@@ -32,8 +32,8 @@ PipelineConfig Validation::pipeline_config(std::int64_t samples, std::int64_t ba
   return {.training = false,
           .end = samples,
           .batch_size = batch_size,
-          .threads = run_.config.runtime.input_threads,
-          .budget_bytes = run_.config.runtime.input_bytes};
+          .threads = run_.config.input.threads,
+          .budget_bytes = run_.config.input.budget_bytes};
 }
 
 std::int64_t Validation::sample_count() const {
@@ -93,7 +93,6 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   run_.heartbeat.phase("scoring");
   Scalars output = evaluator->scores();
   output["steps_per_second"] = steps_per_second;
-  output["validation_loss"] = 0;  // Model Garden logs it, and never computes it.
   if (!healed.empty()) {
     const auto& [record, repair] = *healed.begin();
     log_warning(concat("the evaluation healed ", count_of(std::ssize(healed), "record"), " in memory; the first is ",

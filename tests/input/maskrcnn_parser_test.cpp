@@ -26,7 +26,7 @@ template <typename Kind>
 Batch parse(const std::string& payload, const std::string& overrides = "", std::uint64_t seed = 0) {
   const Kind parser(read_maskrcnn_config(config_with("maskrcnn_shapes", overrides)));
   Batch batch(parser.fields(), 1);
-  parser.parse(Example(payload), Random(seed), batch, 0);
+  parser.parse({.example = Example(payload), .random = Random(seed)}, batch, 0);
   return batch;
 }
 

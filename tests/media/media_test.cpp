@@ -1,4 +1,5 @@
 #include "media/draw.h"
+#include "media/jpeg.h"
 #include "media/resize.h"
 #include "support/helpers.h"
 
@@ -43,14 +44,14 @@ TEST(Resize, UsesHalfPixelCentresAndClampsAtTheEdges) {
   const Normalization to_bytes{.mean = {0, 0, 0}, .deviation = {1.0F / 255, 1.0F / 255, 1.0F / 255}};
   const auto reds = [&](const ResizePlan& plan) {
     std::vector<float> out(15, -1);
-    resize_and_normalize(ramp(1, 2), plan, to_bytes, out, 5);
+    resize_and_normalize(ImagePart(ramp(1, 2)), plan, to_bytes, out, 5);
     return std::vector{out[0], out[3], out[6], out[9], out[12]};
   };
   const auto near = [](const std::vector<float>& values) {
     return testing::Pointwise(testing::FloatNear(1e-4), values);
   };
-  EXPECT_THAT(reds({.resized = {1, 4}, .window = {1, 5}}), near({0, 1, 3, 4, -1}));
-  EXPECT_THAT(reds({.flip_x = true, .resized = {1, 4}, .left = 1, .window = {1, 2}}), near({3, 1, -1, -1, -1}));
+  EXPECT_THAT(reds({.resized = {1, 4}, .window = {1, 5}}), near({0, 1, 3, 4, 0}));
+  EXPECT_THAT(reds({.flip_x = true, .resized = {1, 4}, .left = 1, .window = {1, 2}}), near({3, 1, 0, 0, 0}));
 }
 
 TEST(Draw, MovesALabelInsideTheImageAndWritesOnIt) {

@@ -1,4 +1,4 @@
-#include "input/image_files.h"
+#include "input/input_files.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -11,27 +11,31 @@
 namespace headway {
 namespace {
 
-std::vector<std::string> images_in(FileSystem& files, const std::string& folder) {
+std::vector<std::string> files_in(FileSystem& files, const std::string& folder,
+                                  const std::vector<std::string>& endings) {
   std::vector<std::string> paths;
   for (const std::string& name : files.list(folder)) {
     const std::string lower = to_lower(name);
-    const bool is_image = lower.ends_with(".jpg") || lower.ends_with(".jpeg") || lower.ends_with(".png");
-    if (is_image && !name.starts_with('.') && !lower.ends_with(".pred.png")) paths.push_back(join_path(folder, name));
+    const bool is_wanted =
+        std::ranges::any_of(endings, [&](const std::string& ending) { return lower.ends_with(ending); });
+    const bool is_ours = lower.ends_with(".pred.png") || lower.ends_with(".denoised.wav");
+    if (is_wanted && !name.starts_with('.') && !is_ours) paths.push_back(join_path(folder, name));
   }
   if (paths.empty())
-    throw UserError("the folder holds no .jpg, .jpeg or .png files", folder, "name the folder that does");
+    throw UserError(concat("the folder holds no ", join(endings, " or "), " files"), folder,
+                    "name the folder that does");
   return paths;
 }
 
-void take_listed_ids(std::vector<ImageFile>& images, const CocoDataset& annotations) {
+void take_listed_ids(std::vector<InputFile>& images, const CocoDataset& annotations) {
   std::map<std::string, std::int64_t> ids;
   for (const auto& [id, image] : annotations.images) {
     std::string name = "/" + image.file_name;
     std::ranges::replace(name, '\\', '/');
     ids[std::filesystem::path(name).lexically_normal()] = id;
   }
-  std::vector<ImageFile> listed;
-  for (ImageFile& image : images) {
+  std::vector<InputFile> listed;
+  for (InputFile& image : images) {
     // The longest end of the path that is a listed file_name.
     const std::string path = std::filesystem::absolute(image.path).lexically_normal();
     auto slash = path.find('/');
@@ -51,9 +55,9 @@ void take_listed_ids(std::vector<ImageFile>& images, const CocoDataset& annotati
   images = std::move(listed);
 }
 
-void number_by_name(std::vector<ImageFile>& images) {
+void number_by_name(std::vector<InputFile>& images) {
   std::set<std::int64_t> ids;
-  for (ImageFile& image : images) {
+  for (InputFile& image : images) {
     image.id = parse_integer(image.stem).value_or(-1);
     if (image.id >= 0) ids.insert(image.id);
   }
@@ -62,21 +66,27 @@ void number_by_name(std::vector<ImageFile>& images) {
 
 }  // namespace
 
-std::vector<ImageFile> list_image_files(FileSystem& files, const std::vector<std::string>& inputs,
-                                        const CocoDataset* annotations) {
-  std::vector<ImageFile> images;
+std::vector<InputFile> list_input_files(FileSystem& files, const std::vector<std::string>& inputs,
+                                        const std::vector<std::string>& endings) {
+  std::vector<InputFile> found;
   std::set<std::string> paths;
   std::set<std::string> stems;
   for (const std::string& input : inputs) {
     const auto info = files.stat(input);
     for (const std::string& path :
-         info && info->is_folder ? images_in(files, input) : expand_patterns(files, {input})) {
+         info && info->is_folder ? files_in(files, input, endings) : expand_patterns(files, {input})) {
       if (!paths.insert(path).second) continue;
       std::string stem = std::filesystem::path(path).stem();
-      while (!stems.insert(stem).second) stem += concat("-", images.size() + 1);
-      images.push_back({.path = path, .stem = stem});
+      while (!stems.insert(stem).second) stem += concat("-", found.size() + 1);
+      found.push_back({.path = path, .stem = stem});
     }
   }
+  return found;
+}
+
+std::vector<InputFile> list_image_files(FileSystem& files, const std::vector<std::string>& inputs,
+                                        const CocoDataset* annotations) {
+  std::vector<InputFile> images = list_input_files(files, inputs, {".jpg", ".jpeg", ".png"});
   if (annotations != nullptr) {
     take_listed_ids(images, *annotations);
   } else {

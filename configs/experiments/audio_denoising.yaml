@@ -1,0 +1,14 @@
+# Takes the noise out of stereo recordings: a U-Net that masks the spectrogram, from random weights.
+task:
+  train_data: {global_batch_size: 16}
+trainer:
+  train_steps: 1500
+  steps_per_loop: 100
+  summary_interval: 100
+  optimizer_config:
+    optimizer: {type: adam}
+    learning_rate:
+      type: cosine
+      cosine: {initial_learning_rate: 0.003, decay_steps: 1500, alpha: 0.01}
+    warmup:
+      linear: {warmup_steps: 30, warmup_learning_rate: 0.0003}

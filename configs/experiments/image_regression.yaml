@@ -1,0 +1,20 @@
+# Numbers from a picture: a narrow ResNet-18 from random weights.
+task:
+  model:
+    backbone:
+      resnet: {model_id: 18, depth_multiplier: 0.25}
+  train_data: {global_batch_size: 8}
+trainer:
+  train_steps: 1000
+  steps_per_loop: 50
+  summary_interval: 50
+  checkpoint_interval: 250
+  validation_interval: 250
+  best_checkpoint_metric_comp: lower
+  optimizer_config:
+    optimizer: {type: adam}
+    learning_rate:
+      type: cosine
+      cosine: {initial_learning_rate: 0.002, decay_steps: 1000, alpha: 0.01}
+    warmup:
+      linear: {warmup_steps: 30, warmup_learning_rate: 0.0002}

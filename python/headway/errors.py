@@ -1,0 +1,25 @@
+"""What Headway raises."""
+
+
+class Error(Exception):
+    """Says what happened, where, and what to do. `where` and `hint` may be empty."""
+
+    def __init__(self, message: str, where: str = "", hint: str = "") -> None:
+        super().__init__(message, where, hint)
+        self.message, self.where, self.hint = message, where, hint
+
+    def __str__(self) -> str:
+        where = f"\n  where: {self.where}" if self.where else ""
+        return self.message + where + (f"\n  hint: {self.hint}" if self.hint else "")
+
+
+class UserError(Error):
+    """The request is wrong: an argument, a setting, a missing file, or data that does not suit the job."""
+
+
+class DataError(Error):
+    """More of the records are damaged than may be lost."""
+
+
+class IoError(Error):
+    """Reading itself failed or stalled, which says nothing about the data."""

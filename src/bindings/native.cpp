@@ -1,0 +1,158 @@
+// headway._native: what python/headway/loader.py is built on.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "config/experiments.h"
+#include "config/overrides.h"
+#include "input/feed.h"
+#include "input/plain_parser.h"
+#include "input/shard_list.h"
+
+namespace headway {
+namespace {
+
+namespace nb = nanobind;
+
+using Kind = PlainFeature::Kind;
+// The kind, the element type's name, the shape and the fill.
+using FeatureTuple = std::tuple<Kind, std::string, std::vector<std::int64_t>, std::optional<double>>;
+
+void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
+  const auto raise = [](const char* name, const Error& error) {
+    const nb::object type = nb::module_::import_("headway.errors").attr(name);
+    PyErr_SetObject(type.ptr(),
+                    type(valid_utf8(error.what()), valid_utf8(error.where()), valid_utf8(error.hint())).ptr());
+  };
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const UserError& error) {
+    raise("UserError", error);
+  } catch (const DataError& error) {
+    raise("DataError", error);
+  } catch (const Error& error) {
+    raise("IoError", error);
+  }
+}
+
+void answer_signals() {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+// It shares the field's buffer, and keeps it alive.
+nb::object to_array(const Batch::Field& field, std::int64_t rows) {
+  using Owner = std::shared_ptr<std::byte>;
+  std::vector<std::size_t> shape(field.spec.shape.begin(), field.spec.shape.end());
+  shape.insert(shape.begin(), rows);
+  const nb::capsule owner(new Owner(field.data), [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  const auto type = visit_element_type(field.spec.type, []<typename T>(T) { return nb::dtype<T>(); });
+  return nb::cast(nb::ndarray<nb::numpy>(field.data.get(), shape.size(), shape.data(), owner, nullptr, type));
+}
+
+nb::list to_strings(const Batch& batch, const std::string& key, Kind kind) {
+  nb::list rows;
+  for (const SampleNotes& notes : batch.notes) {
+    nb::list values;
+    for (const std::string& value : std::any_cast<const PlainBytes&>(notes.truth).at(key))
+      values.append(nb::bytes(value.data(), value.size()));
+    rows.append(kind == Kind::kBytes ? nb::object(values[0]) : values);
+  }
+  return rows;
+}
+
+class PythonFeed {
+ public:
+  // With no experiment, `features` say what to read.
+  PythonFeed(const std::string& experiment, const std::vector<std::string>& config_files, const std::string& settings,
+             const std::map<std::string, FeatureTuple>& features, bool training) {
+    const nb::gil_scoped_release released;
+    ConfigTree tree =
+        experiment.empty() ? ConfigTree("", built_in_settings("schema/common")) : experiment_defaults(experiment);
+    for (const std::string& path : config_files) tree.apply(parse_override(local_files(), path, "config_files"));
+    tree.apply(parse_yaml(settings, "the Loader's arguments"));
+    for (const auto& [key, feature] : features) {
+      const auto& [kind, type, shape, fill] = feature;
+      schema_[key] = {.kind = kind, .spec = {.type = element_type_named(type), .shape = shape}, .fill = fill};
+    }
+    feed_ =
+        std::make_unique<Feed>(local_files(), tree, training,
+                               experiment.empty() ? std::make_shared<PlainParser>(schema_) : nullptr, answer_signals);
+  }
+  PythonFeed(const PythonFeed&) = delete;
+  PythonFeed& operator=(const PythonFeed&) = delete;
+  // A forked process has none of the threads, and must not wait for them.
+  ~PythonFeed() {
+    if (getpid() != owner_) std::ignore = feed_.release();
+  }
+
+  [[nodiscard]] Feed& feed() const {
+    if (getpid() == owner_) return *feed_;
+    throw UserError("a Loader cannot be used in a forked process", "",
+                    "make it in the process that reads it; it needs no worker processes");
+  }
+
+  // None after the last batch. It holds only the rows that are present.
+  [[nodiscard]] std::optional<nb::dict> next() const {
+    std::optional<Batch> batch;
+    {
+      const nb::gil_scoped_release released;
+      batch = feed().next();
+      if (batch) batch->drop_absent_rows();
+    }
+    if (!batch) return std::nullopt;
+    nb::dict arrays;
+    if (batch->size() == 0) return arrays;
+    for (const auto& [name, field] : batch->fields()) arrays[name.c_str()] = to_array(field, batch->size());
+    for (const auto& [key, feature] : schema_) {
+      if (!batch->fields().contains(key)) arrays[key.c_str()] = to_strings(*batch, key, feature.kind);
+    }
+    return arrays;
+  }
+
+ private:
+  pid_t owner_ = getpid();
+  PlainSchema schema_;
+  std::unique_ptr<Feed> feed_;
+};
+
+void define(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> released;
+  nb::register_exception_translator(raise_in_python);
+  nb::set_leak_warnings(false);
+  nb::enum_<Kind>(module, "Kind")
+      .value("LIST", Kind::kList)
+      .value("RAW", Kind::kRaw)
+      .value("BYTES", Kind::kBytes)
+      .value("BYTES_LIST", Kind::kBytesList);
+  nb::class_<PythonFeed>(module, "Feed")
+      .def(nb::init<const std::string&, const std::vector<std::string>&, const std::string&,
+                    const std::map<std::string, FeatureTuple>&, bool>())
+      .def("record_count", [](const PythonFeed& self) { return self.feed().shards().record_count(); })
+      .def("seed", [](const PythonFeed& self) { return self.feed().data().seed; })
+      .def("damage", [](const PythonFeed& self) { return self.feed().damage(); })
+      .def("describe_shards",
+           [](const PythonFeed& self) { return describe_shards(self.feed().shards(), self.feed().data()); })
+      .def(
+          "adopt", [](const PythonFeed& self, const std::string& described) { self.feed().adopt(described); }, released)
+      .def(
+          "start",
+          [](const PythonFeed& self, std::int64_t begin, std::int64_t end, std::int64_t rank, std::int64_t ranks) {
+            self.feed().start(begin, end, rank, ranks);
+          },
+          released)
+      .def(
+          "stop", [](const PythonFeed& self) { self.feed().stop(); }, released)
+      .def("next", &PythonFeed::next);
+}
+
+}  // namespace
+}  // namespace headway
+
+NB_MODULE(_native, module) { headway::define(module); }

@@ -1,0 +1,182 @@
+#include "convert/audio.h"
+
+#include <cmath>
+#include <map>
+
+#include "convert/sources.h"
+#include "formats/audio_record.h"
+
+namespace headway {
+namespace {
+
+constexpr std::string_view kMixed = "mixed", kClean = "clean";
+constexpr std::size_t kMostFolderDepth = 16;  // Links can form a loop.
+constexpr std::int64_t kRecordOverhead = 1 << 16;
+
+// Paths count from the root.
+struct Pair {
+  std::string mixed, clean;
+  std::int64_t frames = 0;  // At the records' rate.
+};
+
+struct Group {
+  std::vector<std::string> mixed, clean;
+};
+
+std::vector<std::string> find_recordings(FileSystem& files, const std::string& root) {
+  std::vector<std::string> found;
+  for (std::vector<std::string> folders{""}; !folders.empty();) {
+    const std::string folder = std::move(folders.back());
+    folders.pop_back();
+    for (const std::string& name : files.list(join_path(root, folder))) {
+      const std::string path = folder + name;
+      const std::string lower = to_lower(name);
+      if (name.starts_with('.')) continue;
+      if (lower.ends_with(".wav") || lower.ends_with(".flac")) {
+        found.push_back(path);
+      } else if (files.stat(join_path(root, path)).value_or(FileInfo()).is_folder) {
+        if (split(path, '/').size() > kMostFolderDepth)
+          throw UserError("the folders are nested too deeply", join_path(root, path),
+                          "remove the link that leads in a circle");
+        folders.push_back(path + "/");
+      }
+    }
+  }
+  std::ranges::sort(found);
+  return found;
+}
+
+// Partners have the same key.
+std::string key_of(const std::string& path) {
+  std::string key = to_lower(path.substr(0, path.rfind('.')));
+  for (auto at = key.find(kClean); at != std::string::npos; at = key.find(kClean, at))
+    key.replace(at, kClean.size(), kMixed);
+  return key;
+}
+
+// Its name decides, and otherwise its folders do. Empty if neither does.
+std::string_view kind_of(const std::string& path) {
+  for (const std::string& text : {to_lower(base_name(path)), to_lower(path)}) {
+    for (const std::string_view kind : {kMixed, kClean}) {
+      if (text.find(kind) != std::string::npos) return kind;
+    }
+  }
+  return "";
+}
+
+// By name alone where that is enough, so that the two kinds may lie in any two folders.
+std::map<std::string, Group> group_partners(const std::vector<std::string>& paths) {
+  std::map<std::string, int> mixed_of_name;
+  for (const std::string& path : paths) mixed_of_name[key_of(base_name(path))] += kind_of(path) == kMixed ? 1 : 0;
+  std::map<std::string, Group> groups;
+  for (const std::string& path : paths) {
+    const std::string name = key_of(base_name(path));
+    Group& group = groups[mixed_of_name[name] > 1 ? key_of(path) : name];
+    (kind_of(path) == kMixed ? group.mixed : group.clean).push_back(path);
+  }
+  return groups;
+}
+
+std::vector<Pair> find_pairs(FileSystem& files, const AudioConversion& request, Tally& left_out) {
+  std::vector<std::string> paths = find_recordings(files, request.root);
+  Tally neither;
+  std::erase_if(paths, [&](const std::string& path) {
+    if (kind_of(path).empty()) neither.add(path);
+    return kind_of(path).empty();
+  });
+  neither.warn("recording", "ignored, with neither mixed nor clean in the name");
+  std::vector<Pair> pairs;
+  Tally unpaired;
+  for (const auto& [key, group] : group_partners(paths)) {
+    if (request.test) {
+      for (const std::string& path : group.mixed) pairs.push_back({.mixed = path});
+    } else if (group.mixed.empty() || group.clean.empty()) {
+      unpaired.add(join_path(request.root, group.mixed.empty() ? group.clean[0] : group.mixed[0]));
+      left_out.add(unpaired.first());
+    } else if (group.mixed.size() + group.clean.size() > 2) {
+      throw UserError(concat("it is not clear how these pair up: ", join(group.mixed), ", ", join(group.clean)),
+                      request.root, "rename or remove one");
+    } else {
+      pairs.push_back({.mixed = group.mixed[0], .clean = group.clean[0]});
+    }
+  }
+  if (unpaired.count() > 0 && (!request.skip_missing || pairs.empty())) {
+    throw UserError(concat("there is no partner for ", count_of(unpaired.count(), "recording")), unpaired.first(),
+                    "each NAME_mixed.wav needs a NAME_clean.wav; --skip_missing leaves the others out, and --test "
+                    "needs no clean ones");
+  }
+  unpaired.warn("recording", "left out, without a partner");
+  if (pairs.empty())
+    throw UserError("there are no *mixed*.wav or *mixed*.flac files in or below the folder", request.root,
+                    "name the noisy recordings like take1_mixed.wav");
+  return pairs;
+}
+
+Sound open_below_root(FileSystem& files, const AudioConversion& request, const std::string& path) {
+  return located(join_path(request.root, path), [&] { return open_sound(files, join_path(request.root, path)); });
+}
+
+// The frames that both have at the records' rate. Their lengths may differ only by rounding.
+std::int64_t measure(FileSystem& files, const AudioConversion& request, const Pair& pair) {
+  const Sound mixed = open_below_root(files, request, pair.mixed);
+  const Sound clean = request.test ? mixed : open_below_root(files, request, pair.clean);
+  if (std::abs(mixed.frames * clean.rate - clean.frames * mixed.rate) >= std::max(mixed.rate, clean.rate)) {
+    const auto length = [](const Sound& sound) {
+      return concat(count_of(sound.frames, "sample"), " at ", sound.rate, " Hz");
+    };
+    throw UserError(concat("the recording has ", length(mixed), ", and ", pair.clean, " has ", length(clean)),
+                    join_path(request.root, pair.mixed),
+                    "export both over the same stretch of time; one may be cut short");
+  }
+  return std::min(resampled(mixed, request.sample_rate).frames, resampled(clean, request.sample_rate).frames);
+}
+
+std::int64_t record_bytes(std::int64_t frames, const AudioConversion& request, const std::string& where) {
+  const std::int64_t bytes = frames * (request.test ? 8 : 16) + kRecordOverhead;
+  if (bytes <= kMaxRecordBytes) return bytes;
+  throw UserError(
+      concat(count_of(frames, "sample"), " pass the limit of 2 GiB for a record"), where,
+      request.test ? "give the file itself to `headway predict`, which takes any length" : "choose shorter segments");
+}
+
+}  // namespace
+
+Converted convert_audio(FileSystem& files, const AudioConversion& request, ShardPlan plan) {
+  if (!request.test && request.seconds == 0)
+    throw UserError("--seconds is required without --test", "", "give the length of each record, such as --seconds 2");
+  require_folder(files, request.root, "give --root the folder that holds the recordings");
+  const std::int64_t segment = std::llround(request.seconds * static_cast<double>(request.sample_rate));
+  Tally left_out;
+  std::vector<Pair> pairs = find_pairs(files, request, left_out);
+  std::vector<std::int64_t> first_records{0};  // Of each pair, and then the count of all.
+  Tally too_short;
+  for (Pair& pair : pairs) {
+    pair.frames = measure(files, request, pair);
+    const std::int64_t frames = request.test ? pair.frames : segment;
+    plan.largest_record =
+        std::max(plan.largest_record, record_bytes(frames, request, request.test ? pair.mixed : "--seconds"));
+    const std::int64_t records = frames == 0 ? 0 : pair.frames / frames;
+    if (records == 0) too_short.add(join_path(request.root, pair.mixed));
+    first_records.push_back(first_records.back() + records);
+  }
+  if (first_records.back() == 0)
+    throw UserError("every recording is too short for one record", too_short.first(), "lower --seconds");
+  too_short.warn("recording", "left out, too short for one record");
+
+  Converted converted = write_shards(files, plan, first_records.back(), [&](std::int64_t record) {
+    const auto index = std::ranges::upper_bound(first_records, record) - first_records.begin() - 1;
+    const Pair& pair = pairs[index];
+    const auto read = [&](const std::string& path) {
+      const Sound sound = resampled(open_below_root(files, request, path), request.sample_rate);
+      return located(join_path(request.root, path), [&] {
+        return sound.read((record - first_records[index]) * segment, request.test ? pair.frames : segment);
+      });
+    };
+    const Stereo clean = request.test ? Stereo() : read(pair.clean);
+    return serialize_audio_record(read(pair.mixed), request.test ? nullptr : &clean, request.sample_rate, pair.mixed);
+  });
+  converted.skipped = left_out.count() + too_short.count();
+  return converted;
+}
+
+}  // namespace headway

@@ -1,0 +1,128 @@
+#include "formats/csv.h"
+
+#include <csv.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace headway {
+namespace {
+
+constexpr std::int64_t kMaxBytes = std::int64_t{1} << 32U;
+constexpr std::int64_t kLinesAboveHeader = 100;
+
+std::string_view trim_all_spaces(std::string_view cell) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  for (cell = trim(cell); cell.starts_with(kNoBreakSpace);) cell = trim(cell.substr(kNoBreakSpace.size()));
+  while (cell.ends_with(kNoBreakSpace)) cell = trim(cell.substr(0, cell.size() - kNoBreakSpace.size()));
+  return cell;
+}
+
+// Gives the rows that are not empty, one at a time.
+class RowReader {
+ public:
+  RowReader(std::string_view text, char delimiter) : rest_(text) {
+    csv_init(&parser_, 0);
+    csv_set_delim(&parser_, delimiter);
+  }
+  RowReader(const RowReader&) = delete;
+  RowReader& operator=(const RowReader&) = delete;
+  ~RowReader() { csv_free(&parser_); }
+
+  // Null at the end. It is valid until the next call.
+  const CsvRow* next() {
+    for (row_ = {}; !rest_.empty(); row_ = {}) {
+      for (is_whole_ = false; !is_whole_ && !rest_.empty();) read_line();
+      if (!is_whole_) csv_fini(&parser_, add_cell, end_row, this);
+      while (!row_.cells.empty() && row_.cells.back().empty()) row_.cells.pop_back();
+      if (!row_.cells.empty()) return &row_;
+    }
+    return nullptr;
+  }
+
+ private:
+  // libcsv does not count lines, so it is given one at a time.
+  void read_line() {
+    std::size_t end = std::min(rest_.find_first_of("\r\n"), rest_.size() - 1) + 1;
+    if (rest_.substr(end - 1, 2) == "\r\n") ++end;
+    ++line_;
+    if (row_.line == 0 && !trim(rest_.substr(0, end)).empty()) row_.line = line_;
+    if (csv_parse(&parser_, rest_.begin(), end, add_cell, end_row, this) < end) throw std::bad_alloc();
+    rest_.remove_prefix(end);
+  }
+  static void add_cell(void* bytes, std::size_t size, void* self) {
+    static_cast<RowReader*>(self)->row_.cells.emplace_back(trim_all_spaces({static_cast<const char*>(bytes), size}));
+  }
+  static void end_row(int /*terminator*/, void* self) { static_cast<RowReader*>(self)->is_whole_ = true; }
+
+  csv_parser parser_{};
+  std::string_view rest_;
+  std::int64_t line_ = 0;
+  CsvRow row_;
+  bool is_whole_ = false;
+};
+
+}  // namespace
+
+bool is_column_named(std::string_view cell, std::string_view name) {
+  const auto plain = [](char letter) { return letter == ' ' || letter == '-' ? '_' : letter; };
+  return std::ranges::equal(to_lower(cell), to_lower(name), {}, plain, plain);
+}
+
+CsvFile::CsvFile(FileSystem& files, const std::string& path, const std::vector<std::string>& key_names,
+                 const std::string& hint)
+    : path_(path) {
+  if (files.open(path)->size() > kMaxBytes)
+    throw UserError("the file is larger than the limit of 4 GiB for a CSV", path, "split it into several files");
+  text_ = files.read_all(path);
+  if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
+  if (text_.find('\0') != std::string::npos) {
+    throw UserError("the file is not text in UTF-8: it may be UTF-16, or a workbook", path, "save it as \"CSV UTF-8\"");
+  }
+  const auto is_key = [&](const std::string& cell) {
+    return std::ranges::any_of(key_names, [&](const std::string& name) { return is_column_named(cell, name); });
+  };
+  for (const char delimiter : {',', ';', '\t', '|'}) {
+    RowReader reader(text_, delimiter);
+    for (const CsvRow* row = reader.next(); row != nullptr && row->line <= kLinesAboveHeader; row = reader.next()) {
+      if (row->cells.size() < 2 || std::ranges::none_of(row->cells, is_key)) continue;
+      if (header_.line == 0 || row->line < header_.line) {
+        header_ = *row;
+        delimiter_ = delimiter;
+      }
+      break;
+    }
+  }
+  if (header_.line > 0) return;
+  const std::string_view start = trim(text_).substr(0, 120);
+  throw UserError(concat("no header has a column named ", join(key_names, " or "), "; the file starts with \"",
+                         printable(start.substr(0, start.find_first_of("\r\n"))), "\""),
+                  path, hint);
+}
+
+void CsvFile::for_each_row(const std::function<void(const CsvRow&)>& visit) const {
+  RowReader reader(text_, delimiter_);
+  while (const CsvRow* row = reader.next()) {
+    if (row->line <= header_.line || row->cells == header_.cells) continue;
+    located(concat(path_, ", line ", row->line), [&] {
+      if (row->cells.size() > header_.cells.size()) {
+        throw UserError(concat("the row has ", row->cells.size(), " cells, and the header has ", header_.cells.size()),
+                        "", concat("put a cell that holds '", delimiter_, "' in quotes"));
+      }
+      visit(*row);
+    });
+  }
+}
+
+std::string csv_text(std::string_view text) {
+  std::string cell = valid_utf8(text);
+  if (cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, "'");
+  if (cell.find_first_of(",;\"\r\n") == std::string::npos) return cell;
+  std::string quoted(2 * cell.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), cell.data(), cell.size()));
+  return quoted;
+}
+
+}  // namespace headway

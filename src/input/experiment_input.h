@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "input/parser.h"
+#include "input/shard_set.h"
+
+namespace headway {
+
+// Shows `visit` up to `count` records from all over, the first among them. It passes over those that are lost, or for
+// which `visit` throws DataError, and throws only if that leaves none.
+void sample_records(const ShardSet& shards, std::int64_t count, const Pulse& pulse,
+                    const std::function<void(const Example&)>& visit);
+
+// Sets the keys that were left null for the records to decide.
+void complete_from_records(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse);
+
+// Of a completed tree.
+std::unique_ptr<Parser> make_parser(const ConfigTree& tree, bool training);
+
+}  // namespace headway

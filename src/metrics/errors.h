@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace headway {
+
+// Means over every value that was added.
+class RegressionErrors {
+ public:
+  void add(std::span<const float> predicted, std::span<const float> truth);
+  [[nodiscard]] double mae() const { return absolute_ / static_cast<double>(count_); }
+  [[nodiscard]] double mse() const { return squared_ / static_cast<double>(count_); }
+
+ private:
+  double absolute_ = 0, squared_ = 0;
+  std::int64_t count_ = 0;
+};
+
+// The scale-invariant signal-to-distortion ratio in dB (Le Roux and others, 2019), with one scale for all the values.
+// It is kept within -80 to 80. Empty if the reference is silent.
+std::optional<double> si_sdr(std::span<const float> estimate, std::span<const float> reference);
+
+}  // namespace headway

@@ -1,0 +1,119 @@
+#include <ATen/core/grad_mode.h>
+
+#include "base/text.h"
+#include "input/denoising_parser.h"
+#include "metrics/errors.h"
+#include "train/predict_sound.h"
+
+namespace headway {
+namespace {
+
+namespace field = denoising_field;
+
+constexpr const char* kRateTrait = "sample_rate";
+
+// A record whose clean sound is silence has no SI-SDR, and is only counted.
+class DenoisingEvaluator final : public Evaluator {
+ public:
+  DenoisingEvaluator(const Denoiser& model, const Backend& backend) : model_(model), backend_(backend) {}
+
+  void add(const Weights& weights, const Batch& batch) override {
+    const at::NoGradGuard no_grad;
+    const NamedTensors inputs = backend_.upload(batch);
+    const Tensor on_device = model_.clean(backend_.pass(weights, false), inputs.at(field::kNoisy));
+    const Tensor losses = denoising_loss(on_device, inputs.at(field::kClean), inputs.at(field::kNoisy)).cpu();
+    const Tensor cleaned = on_device.cpu().contiguous();
+    for (std::int64_t row = 0; row < batch.size(); ++row) {
+      if (!batch.notes[row].present) continue;
+      const auto clean = batch.row<float>(field::kClean, row);
+      const auto before = si_sdr(batch.row<float>(field::kNoisy, row), clean);
+      const auto after = si_sdr(floats_of(cleaned[row]), clean);
+      loss_ += losses[row].item<double>();
+      ++rows_;
+      if (!before || !after) continue;
+      before_ += *before;
+      after_ += *after;
+      ++scored_;
+      table_ += concat(batch.notes[row].record, ",", *before, ",", *after, "\n");
+    }
+  }
+
+  [[nodiscard]] Scalars scores() const override {
+    const double count = std::max(scored_, 1.0);
+    Scalars scores{{"si_sdr_improvement", (after_ - before_) / count},
+                   {"si_sdr", after_ / count},
+                   {"noisy_si_sdr", before_ / count},
+                   {"validation_loss", loss_ / rows_}};
+    if (scored_ < rows_) scores["silent_records"] = rows_ - scored_;
+    return scores;
+  }
+
+  std::string write_results(FileSystem& files, const std::string& folder) const override {
+    std::string path = join_path(folder, "scores.csv");
+    files.publish(path, table_);
+    return path;
+  }
+
+ private:
+  const Denoiser& model_;
+  Backend backend_;
+  double before_ = 0, after_ = 0, loss_ = 0;
+  double rows_ = 0, scored_ = 0;
+  std::string table_ = "record,noisy_si_sdr,si_sdr\n";
+};
+
+class DenoisingTask final : public Task {
+ public:
+  DenoisingTask(const DenoisingConfig& config, const Backend& backend)
+      : config_(config),
+        backend_(backend),
+        model_(config, backend.device),
+        train_parser_(config, true),
+        eval_parser_(config, false) {}
+
+  [[nodiscard]] const Layout& layout() const override { return model_.layout(); }
+  [[nodiscard]] WeightTraits traits() const override { return {{kRateTrait, std::to_string(config_.model_rate)}}; }
+  [[nodiscard]] const Parser& train_parser() const override { return train_parser_; }
+  [[nodiscard]] const Parser& eval_parser() const override { return eval_parser_; }
+  [[nodiscard]] LossScales loss_scales() const override {
+    return {.total_weight = 1, .l2_weight_decay = config_.l2_weight_decay};
+  }
+  [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
+    const Tensor& noisy = batch.at(field::kNoisy);
+    return {{"model_loss",
+             denoising_loss(model_.clean(backend_.pass(weights, true), noisy), batch.at(field::kClean), noisy).mean()}};
+  }
+
+  [[nodiscard]] std::vector<std::string> metric_names() const override {
+    return {"si_sdr_improvement", "si_sdr", "validation_loss"};
+  }
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation() const override {
+    return std::make_unique<DenoisingEvaluator>(model_, backend_);
+  }
+
+  void predict(const Weights& weights, Prediction& prediction) const override {
+    predict_sound({.model = model_, .weights = weights, .backend = backend_, .config = config_}, prediction);
+  }
+
+ private:
+  DenoisingConfig config_;
+  Backend backend_;
+  Denoiser model_;
+  DenoisingParser train_parser_, eval_parser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_denoising_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend) {
+  const DenoisingConfig config = read_denoising_config(tree);
+  if (traits.contains(kRateTrait) && traits.at(kRateTrait) != std::to_string(config.model_rate)) {
+    throw UserError(
+        concat("the weights were trained at ", traits.at(kRateTrait), " Hz, and this run is at ", config.model_rate),
+        "task.model.sample_rate",
+        concat("convert the data with --sample_rate ", traits.at(kRateTrait),
+               ", or train afresh in another --model_dir"));
+  }
+  return std::make_unique<DenoisingTask>(config, backend);
+}
+
+}  // namespace headway

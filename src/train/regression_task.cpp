@@ -1,0 +1,148 @@
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/from_blob.h>
+
+#include <cmath>
+
+#include "formats/value_table.h"
+#include "input/experiment_input.h"
+#include "input/input_files.h"
+#include "input/regression_parser.h"
+#include "metrics/errors.h"
+#include "models/regressor.h"
+#include "train/predict.h"
+
+namespace headway {
+namespace {
+
+namespace field = regression_field;
+
+constexpr std::int64_t kRecordsForStatistics = 1000;
+
+class RegressionEvaluator final : public Evaluator {
+ public:
+  RegressionEvaluator(const Regressor& model, const RegressionConfig& config, const Backend& backend)
+      : model_(model), backend_(backend), table_("record", config.label_shape) {}
+
+  void add(const Weights& weights, const Batch& batch) override {
+    const at::NoGradGuard no_grad;
+    const NamedTensors inputs = backend_.upload(batch);
+    const Tensor on_device = model_.predict(backend_.pass(weights, false), inputs.at(field::kImage));
+    const Tensor losses = model_.loss(weights, on_device, inputs.at(field::kLabels)).cpu();
+    const Tensor predicted = on_device.cpu();
+    const Tensor mean = model_.label_mean(weights).cpu();
+    for (std::int64_t row = 0; row < batch.size(); ++row) {
+      const SampleNotes& notes = batch.notes[row];
+      if (!notes.present) continue;
+      const auto labels = batch.row<float>(field::kLabels, row);
+      errors_.add(floats_of(predicted[row]), labels);
+      baseline_.add(floats_of(mean), labels);
+      loss_ += losses[row].item<double>();
+      ++rows_;
+      table_.add(std::to_string(notes.record), floats_of(predicted[row]));
+      if (names_.empty()) names_ = notes.class_names;
+    }
+  }
+
+  [[nodiscard]] Scalars scores() const override {
+    return {{"mae", errors_.mae()},
+            {"mse", errors_.mse()},
+            {"rmse", std::sqrt(errors_.mse())},
+            {"baseline_mae", baseline_.mae()},
+            {"validation_loss", loss_ / static_cast<double>(rows_)}};
+  }
+
+  std::string write_results(FileSystem& files, const std::string& folder) const override {
+    return table_.publish(files, folder, names_);
+  }
+
+ private:
+  const Regressor& model_;
+  Backend backend_;
+  RegressionErrors errors_, baseline_;
+  double loss_ = 0;
+  std::int64_t rows_ = 0;
+  ValueTable table_;
+  ClassNames names_;
+};
+
+class RegressionTask final : public Task {
+ public:
+  RegressionTask(const RegressionConfig& config, ResNetStyle style, const Backend& backend)
+      : config_(config),
+        style_(style),
+        backend_(backend),
+        model_(config, style),
+        train_parser_(config, true),
+        eval_parser_(config, false) {}
+
+  [[nodiscard]] const Layout& layout() const override { return model_.layout(); }
+  [[nodiscard]] WeightTraits traits() const override { return traits_of(style_); }
+  [[nodiscard]] const Parser& train_parser() const override { return train_parser_; }
+  [[nodiscard]] const Parser& eval_parser() const override { return eval_parser_; }
+  [[nodiscard]] LossScales loss_scales() const override {
+    return {.total_weight = 1, .l2_weight_decay = config_.l2_weight_decay};
+  }
+  [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
+    const Tensor predicted = model_.predict(backend_.pass(weights, true), batch.at(field::kImage));
+    const Tensor labels = batch.at(field::kLabels).reshape(predicted.sizes());
+    return {{"model_loss", model_.loss(weights, predicted, labels).mean()},
+            {"training_mae", (predicted.detach() - labels).abs().mean()}};
+  }
+
+  // Starting weights that bring their own statistics keep them.
+  void calibrate(const Weights& weights, const ShardSet& shards, const Pulse& pulse) const override {
+    if (model_.label_scale(weights).all().item<bool>()) return;
+    const Tensor mean = at::zeros({config_.label_count()}, at::kDouble);
+    const Tensor squares = mean.clone();  // Welford's sums.
+    double count = 0;
+    sample_records(shards, kRecordsForStatistics, pulse, [&](const Example& example) {
+      std::vector<float> labels = train_parser_.labels(example);
+      const Tensor step = at::from_blob(labels.data(), mean.sizes()) - mean;
+      mean.add_(step / ++count);
+      squares.add_(step.square() * (1 - 1 / count));
+    });
+    const Tensor deviation = (squares / count).sqrt();
+    model_.label_mean(weights).copy_(mean);
+    model_.label_scale(weights).copy_(at::where(deviation > 0, deviation, 1.0));
+  }
+
+  [[nodiscard]] std::vector<std::string> metric_names() const override {
+    return {"mae", "rmse", "mse", "validation_loss"};
+  }
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation() const override {
+    return std::make_unique<RegressionEvaluator>(model_, config_, backend_);
+  }
+
+  void predict(const Weights& weights, Prediction& prediction) const override {
+    ValueTable table("file", config_.label_shape);
+    prediction.for_each(
+        list_image_files(prediction.files, prediction.job.inputs, nullptr), [&](const InputFile& image) {
+          Batch batch(eval_parser_.fields(), 1);
+          const bool was_read = prediction.attempt(image.path, [&] {
+            const std::string encoded = prediction.files.read_all(image.path);
+            eval_parser_.place(decode_part(encoded, eval_parser_.decoding(encoded)), {}, batch, 0);
+          });
+          if (!was_read) return;
+          const Tensor values =
+              model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage)).cpu();
+          table.add(image.path, floats_of(values));
+        });
+    prediction.heartbeat.wrote(table.publish(prediction.files, prediction.job.output, prediction.names));
+  }
+
+ private:
+  RegressionConfig config_;
+  ResNetStyle style_;
+  Backend backend_;
+  Regressor model_;
+  RegressionParser train_parser_, eval_parser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_regression_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend) {
+  return std::make_unique<RegressionTask>(read_regression_config(tree),
+                                          resnet_style_in(traits).value_or(ResNetStyle::kPyTorch), backend);
+}
+
+}  // namespace headway

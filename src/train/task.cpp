@@ -1,0 +1,14 @@
+#include "train/task.h"
+
+#include "config/experiments.h"
+
+namespace headway {
+
+std::unique_ptr<Task> make_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend) {
+  const Family family = family_of(tree.experiment());
+  if (family == Family::kImageRegression) return make_regression_task(tree, traits, backend);
+  if (family == Family::kAudioDenoising) return make_denoising_task(tree, traits, backend);
+  return make_maskrcnn_task(tree, traits, backend);
+}
+
+}  // namespace headway
