@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz lint format bench pennfudan bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -42,6 +42,13 @@ fuzz: $(TORCH_STAMP)
 	  -max_total_time=$(FUZZ_SECONDS) -timeout=10 -max_len=4096 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	  -artifact_prefix=build/fuzz/{}- build/fuzz/corpus/{}
 
+# Older sanitizer runtimes fail under the address randomisation of newer kernels.
+tsan: $(TORCH_STAMP)
+	cmake -S . -B build/tsan -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=thread' \
+	  -DPython_EXECUTABLE='$(CURDIR)/$(BIN)/python' >/dev/null
+	cmake --build build/tsan -j $(JOBS) --target core-tests
+	setarch -R build/tsan/bin/core-tests --gtest_brief=1 --gtest_filter='-Trials.*'
+
 lint: build/build.ninja .venv/lint.stamp
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/ruff format --check
@@ -54,10 +61,21 @@ format: .venv/lint.stamp
 	$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff format
 
-bench: build .venv/test.stamp build/garden/installed.stamp
+bench: bench-input
 	cmake --build build -j $(JOBS) --target load-bench
 	$(BIN)/python bench/records.py
 	$(BIN)/python bench/maskrcnn_step.py
+
+bench-input: build .venv/test.stamp build/garden/installed.stamp
+	-$(MAKE) build/dali/installed.stamp
+	$(BIN)/python bench/input_speed.py $(HEADWAY_TEST_DATA)
+	$(BIN)/python bench/input_memory.py
+
+keypoints: build
+	$(BIN)/python bench/keypoints.py out/keypoints
+
+denoising: build .venv/test.stamp
+	$(BIN)/python bench/denoising.py $(HEADWAY_TEST_DATA)/audio out/denoising
 
 pennfudan: build .venv/test.stamp
 	$(BIN)/python bench/pennfudan.py $(HEADWAY_TEST_DATA)/pennfudan out/pennfudan
@@ -88,6 +106,11 @@ $(TORCH_STAMP): packages/run.txt | $(BIN)/pip
 build/garden/installed.stamp: packages/conformance.txt | system-packages
 	$(PYTHON) -m venv build/garden
 	build/garden/bin/pip install --quiet -r $<
+	@touch $@
+
+build/dali/installed.stamp: packages/dali.txt | system-packages
+	$(PYTHON) -m venv build/dali
+	build/dali/bin/pip install --quiet -r $<
 	@touch $@
 
 build/build.ninja: $(TORCH_STAMP)

@@ -121,7 +121,9 @@ class Loader:
             raise UserError("this is not a Loader's state, or a newer version of Headway made it")
         for name, ours in ("training", self._training), ("seed", self._feed.seed()):
             if state[name] != ours:
-                raise UserError(f"the state has {name}={state[name]}, and this Loader {ours}", hint="give both the same")
+                raise UserError(
+                    f"the state has {name}={state[name]}, and this Loader {ours}", hint="give both the same"
+                )
         with self._lock:
             self._is_running = False
             self._feed.adopt(state["files"])

@@ -10,9 +10,9 @@
 namespace headway {
 namespace {
 
-void replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+void replace_all(std::string& text, std::string_view old, char replacement) {
   for (auto at = text.find(old); at != std::string::npos; at = text.find(old, at))
-    text.replace(at, old.size(), replacement);
+    text.erase(at, old.size() - 1)[at] = replacement;
 }
 
 // "1'234'567", but not "0'123" or "12'34".
@@ -26,10 +26,10 @@ bool groups_thousands(std::string_view whole) {
 }  // namespace
 
 std::optional<double> parse_typed_number(std::string text, char mark) {
-  replace_all(text, "\u2212", "-");
+  replace_all(text, "\u2212", '-');
   for (const char* separator : {" ", "\u00A0", "\u202F", "\u2019", mark == '.' ? "," : "."})
-    replace_all(text, separator, "'");
-  if (text.starts_with('+')) text.erase(0, 1);
+    replace_all(text, separator, '\'');
+  if (text.starts_with('+') && !text.starts_with("+-")) text.erase(0, 1);
   if (const auto last = text.rfind('\''); last != std::string::npos) {
     const auto fraction = text.find(mark);
     if (last > fraction || !groups_thousands(std::string_view(text).substr(0, fraction))) return std::nullopt;

@@ -55,6 +55,8 @@ SEEDS = {
         b"task.model.input_size=[64,64,3],task.model.anchor.aspect_ratios[0]=1,task.frozen_variables='conv(2d)?'",
         b"trainer: &t {train_steps: 1e3, optimizer_config: {ema: {}, optimizer: {type: lars}}}\ntask: {<<: *t}",
     ],
+    "table": [b'image,x,y\na.png,"1,000.5",-2e3\n', b"title\r\nx;image\r\n1 234,5;a\r\n"],
+    "audio": [field(1, feature(b"noisy_left", 2, bytes(8)) + feature(b"noisy_right", 2, bytes(8)))],
     "coco": [json.dumps(COCO).encode()],
 }
 

@@ -10,6 +10,8 @@
 #include "config/maskrcnn_config.h"
 #include "config/overrides.h"
 #include "config/run_config.h"
+#include "convert/table.h"
+#include "formats/audio_record.h"
 #include "formats/coco.h"
 #include "formats/records_summary.h"
 #include "formats/safetensors.h"
@@ -129,6 +131,19 @@ void fuzz_coco(MemoryFiles& files, const std::string& input) {
     std::ignore = object.mask({.height = 9, .width = 7}).area();
 }
 
+void fuzz_table(MemoryFiles& files, const std::string& input) {
+  files.contents["t.csv"] = input;
+  files.contents["d/a.png"] = encode_png(Image({.height = 1, .width = 1}, 3));
+  convert_table(files, {.csv = "t.csv", .images = "d", .skip_missing = true}, {.prefix = "r"});
+}
+
+void fuzz_audio(MemoryFiles& files, const std::string& input) {
+  const std::string& framed = files.contents["r"] = frame_record(input);
+  if (const auto streamed = open_noisy_record(files.open("r"), {0, std::ssize(framed)}, 8000))
+    streamed->sound.read(0, streamed->sound.frames);
+  read_noisy_record(Example(input), 8000);
+}
+
 }  // namespace
 }  // namespace headway
 
@@ -142,6 +157,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"checkpoint", fuzz_checkpoint},
       {"safetensors", fuzz_safetensors},
       {"config", fuzz_config},
+      {"table", fuzz_table},
+      {"audio", fuzz_audio},
       {"coco", fuzz_coco}}.at(secure_getenv("HEADWAY_FUZZ_TARGET"));
   MemoryFiles files;
   try {

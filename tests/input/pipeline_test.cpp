@@ -1,6 +1,7 @@
 #include "input/pipeline.h"
 
 #include <atomic>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -54,8 +55,9 @@ class NumberParser final : public Parser {
     return {{"values", {.type = ElementType::kInt64, .shape = {128}}}};
   }
   [[nodiscard]] std::int64_t working_bytes(const Example& /*example*/) const override { return 0; }
-  void parse(const Example& example, Random random, Batch& batch, std::int64_t row) const override {
-    const std::int64_t number = example.integers("n")[0];
+  void parse(const Sample& sample, Batch& batch, std::int64_t row) const override {
+    const Random random = sample.random;
+    const std::int64_t number = sample.example.integers("n")[0];
     if (number == refused) throw UserError("refused");
     std::this_thread::sleep_for(std::chrono::microseconds(random.below(1, 300)));
     batch.row<std::int64_t>("values", row)[0] = number;
@@ -109,18 +111,58 @@ TEST_F(PipelineTest, GivesTheSameSamplesForAnyThreadsBudgetBatchAndResume) {
   const Samples expected = read({.end = 60, .batch_size = 4, .threads = 1});
   ASSERT_EQ(expected.size(), 60);
   EXPECT_EQ(read({.end = 60, .batch_size = 4, .threads = 7}), expected);
-  EXPECT_EQ(read({.end = 60, .batch_size = 4, .threads = 7, .budget_bytes = 4096}), expected);
+  EXPECT_EQ(read({.end = 60, .batch_size = 4, .threads = 7, .budget_bytes = 6000}), expected);
   EXPECT_EQ(read({.begin = 24, .end = 60, .batch_size = 3}), Samples(expected.begin() + 24, expected.end()));
   EXPECT_NE(read({.end = 60, .batch_size = 4, .seed = 1}), expected);
 }
 
 TEST_F(PipelineTest, StaysWithinItsBudgetWhileTheConsumerStalls) {
   const ShardSet set = shards();
-  const Pipeline pipeline(set, parser, {.end = 1000, .batch_size = 4, .threads = 4, .budget_bytes = 3 * 4096 + 500});
+  const Pipeline pipeline(set, parser, {.end = 1000, .batch_size = 4, .threads = 4, .budget_bytes = 28'000});
+  // Four batches fit beside the records that are being read, and one of the four is kept for the consumer to return.
   while (parser.parsed < 12) std::this_thread::yield();
   std::this_thread::sleep_for(std::chrono::milliseconds(50));
   EXPECT_EQ(parser.parsed, 12);
   EXPECT_THAT(error_of([&] { read({.end = 4, .batch_size = 4, .budget_bytes = 4095}); }), HasSubstr("below one batch"));
+}
+
+TEST_F(PipelineTest, SharesTheSamplesAmongRanks) {
+  for (const bool training : {true, false}) {
+    const Samples whole = read({.training = training, .begin = 1, .end = 20, .batch_size = 2});
+    for (std::int64_t rank = 0; rank < 4; ++rank) {
+      Samples share;
+      for (std::int64_t i = 0; i < 19; ++i) {
+        if (i / 2 % 4 == rank) share.push_back(whole[i]);
+      }
+      EXPECT_EQ(read({.training = training, .begin = 1, .end = 20, .batch_size = 2, .rank = rank, .ranks = 4}), share);
+    }
+  }
+}
+
+TEST_F(PipelineTest, UsesDroppedBuffersAgainButNeverOneThatIsHeld) {
+  const ShardSet set = shards();
+  Pipeline pipeline(set, parser, {.end = 400, .batch_size = 4, .threads = 3, .budget_bytes = 28'000});
+  const auto held = pipeline.next(no_pulse);
+  int marked = 0;
+  while (const auto batch = pipeline.next(no_pulse)) {
+    marked += std::exchange(batch->row<std::int64_t>("values", 0)[127], 0x5EED) == 0x5EED ? 1 : 0;
+    EXPECT_NE(batch->fields().at("values").data, held->fields().at("values").data);
+  }
+  EXPECT_GT(marked, 80);
+}
+
+TEST_F(PipelineTest, ReadsCachedRecordsOnlyOnce) {
+  const ShardSet set = shards();
+  const Samples expected = read(set, {.end = 60, .batch_size = 4});
+  SampleCache small(2000);
+  EXPECT_EQ(read(set, {.end = 60, .batch_size = 4, .threads = 5, .cache = &small}), expected);
+  EXPECT_EQ(
+      std::ranges::count_if(std::views::iota(0, 20), [&](int record) { return small.find_record(record) != nullptr; }),
+      5);
+  SampleCache large(20'000);
+  read(set, {.end = 20, .batch_size = 4, .cache = &large});
+  files.contents.clear();
+  EXPECT_EQ(read(set, {.end = 60, .batch_size = 4, .threads = 5, .cache = &large}), expected);
 }
 
 TEST_F(PipelineTest, ReplacesALostRecordInTrainingAndLeavesTheOtherSamplesAlone) {

@@ -40,6 +40,12 @@ TEST(Codecs, RefuseAHugeImageFromItsHeader) {
   EXPECT_THAT(error_of<DataError>([&] { return decode_rgb(jpeg); }), HasSubstr("60000x60000, beyond the limit"));
 }
 
+TEST(Resize, ShrinksOnlyWhileNoPixelIsMissed) {
+  EXPECT_EQ(shrink_for({540, 540}, {540, 540}), 1);
+  EXPECT_EQ(shrink_for({540, 540}, {135, 136}), 2);
+  EXPECT_EQ(shrink_for({3000, 4000}, {240, 320}), 8);
+}
+
 TEST(Resize, UsesHalfPixelCentresAndClampsAtTheEdges) {
   const Normalization to_bytes{.mean = {0, 0, 0}, .deviation = {1.0F / 255, 1.0F / 255, 1.0F / 255}};
   const auto reds = [&](const ResizePlan& plan) {

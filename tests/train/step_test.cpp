@@ -11,16 +11,18 @@
 namespace headway {
 namespace {
 
-// One step of the demo's model, from its first weights, on two generated images. With `parts`, each part is those two.
+// One step of a model, from its first weights, on two generated records. With `parts`, each part is those two.
 struct Step {
-  explicit Step(const Backend& backend, const std::string& overrides = "", int parts = 1) {
-    const ConfigTree tree = config_with("maskrcnn_shapes", overrides);
+  explicit Step(const Backend& backend, const std::string& overrides = "", int parts = 1)
+      : Step(backend, config_with("maskrcnn_shapes", overrides), parts) {}
+  Step(const Backend& backend, const ConfigTree& tree, int parts = 1) {
     const auto task = make_task(tree, {}, backend);
     MemoryFiles files;
     convert_synthetic(files, {.experiment = tree.experiment(), .count = 2}, {.prefix = "x"});
     const ShardSet shards(files, {.patterns = {"x*"}}, no_pulse);
     const auto batch = Pipeline(shards, task->train_parser(), {.end = 2, .batch_size = 2}).next(no_pulse);
     const Weights weights = starting_weights(task->layout(), {}, {}, 0, backend.device);
+    if (backend.device.is_cpu()) task->calibrate(weights, shards, no_pulse);
     Optimizer optimizer({.clip = {.global_norm = 1e9}}, task->layout(), weights);
     TrainStep step(*task, weights, optimizer, parts);
     for (int part = 0; batch && part < parts; ++part) step.add(backend.upload(*batch));
@@ -31,6 +33,11 @@ struct Step {
 
   NamedTensors scalars, gradients, moved;
 };
+
+std::vector<ConfigTree> other_models() {
+  return {config_with("image_regression", "task.model.input_size=[70,66],task.losses.kind=huber"),
+          config_with("audio_denoising", "task.model.sample_rate=8000,task.train_data.segment_samples=3000")};
+}
 
 // Tensors on the meta device have a shape and no data. Operations that lack a kernel for it get their shapes from a
 // run on zeros, unless PyTorch marks them as depending on the data.
@@ -67,6 +74,9 @@ TEST(TrainStep, InItsPortableFormReadsNothingBack) {
   const Tensor& loss = step.scalars.at("total_loss");
   EXPECT_TRUE(loss.is_meta());
   EXPECT_TRUE(step.gradients.at("backbone.conv1.weight/momentum").is_meta());
+  for (const ConfigTree& tree : other_models()) {
+    EXPECT_TRUE(Step({.device = at::kMeta, .form = Form::kPortable}, tree).scalars.at("total_loss").is_meta());
+  }
   // The ways of reading back all fail on this device.
   EXPECT_ANY_THROW(loss.item<float>());
   EXPECT_ANY_THROW(loss.cpu());
@@ -92,6 +102,14 @@ TEST(TrainStep, InBfloat16StaysNearFloat32AndKeepsLossesAndGradientsWide) {
   EXPECT_LT(relative_error(narrow.scalars.at("total_loss"), wide.scalars.at("total_loss")), 0.05);
   for (const auto& [name, value] : narrow.scalars) EXPECT_EQ(value.scalar_type(), at::kFloat) << name;
   for (const auto& [name, gradient] : narrow.gradients) EXPECT_TRUE(gradient.isfinite().all().item<bool>()) << name;
+}
+
+TEST(TrainStep, OfTheOtherModelsIsTheSameInEachFormAndNearInBfloat16) {
+  for (const ConfigTree& tree : other_models()) {
+    const Tensor loss = Step({}, tree).scalars.at("total_loss");
+    EXPECT_LT(relative_error(Step({.form = Form::kPortable}, tree).scalars.at("total_loss"), loss), 1e-4);
+    EXPECT_LT(relative_error(Step({.dtype = at::kBFloat16}, tree).scalars.at("total_loss"), loss), 0.05);
+  }
 }
 
 TEST(TrainStep, InPartsGivesTheLossesGradientsAndStatisticsOfTheWhole) {

@@ -1,0 +1,130 @@
+"""Times one peer's input pipeline, and prints its samples a second: input_peers.py NAME PATTERN [CONFIG...].
+
+Each runs in an environment that has it, so each imports only its own library. The best of a peer's settings counts.
+"""
+
+import glob
+import io
+import itertools
+import os
+import struct
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+BATCH = 32
+SIDE = 540
+CORES = len(os.sched_getaffinity(0))
+SECONDS = 4
+
+
+def rate(batches: Iterable[Any], size: int = BATCH) -> float:
+    """The first batches fill the queues, and are not counted."""
+    batches = iter(batches)
+    for _ in range(3):
+        next(batches)
+    start = time.perf_counter()
+    for count, _ in enumerate(batches, 1):
+        if (seconds := time.perf_counter() - start) > SECONDS:
+            return count * size / seconds
+    raise RuntimeError("the batches ran out")
+
+
+def tf_data(paths: list[str]) -> float:
+    import tensorflow as tf
+
+    def colours(image: Any) -> Any:
+        image = tf.image.random_brightness(tf.image.convert_image_dtype(image, tf.float32), 25 / 255)
+        image = tf.image.random_contrast(tf.image.random_saturation(image, 0.5, 1.5), 0.5, 1.5)
+        return tf.image.per_image_standardization(image)
+
+    def parse(record: Any) -> Any:
+        found = tf.io.parse_single_example(
+            record, dict.fromkeys(["image", "labels"], tf.io.FixedLenFeature([], "string"))
+        )
+        image = tf.ensure_shape(tf.io.decode_jpeg(found["image"], channels=3), [SIDE, SIDE, 3])
+        return colours(image), tf.reshape(tf.io.decode_raw(found["labels"], tf.float64), [2, 2, 45])
+
+    def dataset(calls: int) -> Any:
+        options = tf.data.Options()
+        options.deterministic = False
+        options.threading.max_intra_op_parallelism = 1
+        records = tf.data.TFRecordDataset(paths).repeat().shuffle(256)
+        return records.map(parse, calls).batch(BATCH, drop_remainder=True).prefetch(1).with_options(options)
+
+    return max(rate(dataset(calls)) for calls in (tf.data.AUTOTUNE, CORES))
+
+
+def model_garden(paths: list[str], *configs: str) -> float:
+    from official import vision  # noqa: F401  (It registers the experiments.)
+    from official.core import exp_factory, task_factory
+    from official.modeling import hyperparams
+
+    params = exp_factory.get_exp_config("maskrcnn_resnetfpn_coco")
+    for config in configs:
+        params = hyperparams.override_params_dict(params, config, is_strict=True)
+    data = params.task.train_data
+    data.override({"input_path": ",".join(paths), "shuffle_buffer_size": 256, "prefetch_buffer_size": 1})
+    return rate(task_factory.get_task(params.task).build_inputs(data), data.global_batch_size)
+
+
+def extents(path: str) -> Iterator[tuple[int, int]]:
+    """The offset and size of each record, with its framing."""
+    with open(path, "rb") as file:
+        while header := file.read(8):
+            size = struct.unpack("<Q", header)[0] + 16
+            yield file.seek(size - 8, io.SEEK_CUR) - size, size
+
+
+def data_loader(paths: list[str]) -> float:
+    """It reads JPEGs that are already in memory, and skips the parsing of records."""
+    import torch
+    from headway import Feature, Loader
+    from torchvision.io import decode_jpeg
+    from torchvision.transforms import v2
+
+    stored = Loader(paths, features={"image": Feature("bytes")}, batch_size=BATCH, training=False)
+    images = [torch.frombuffer(bytearray(image), dtype=torch.uint8) for batch in stored for image in batch["image"]]
+    colours = v2.ColorJitter(brightness=0.1, saturation=0.5, contrast=0.5)
+
+    class Images(torch.utils.data.Dataset):  # type: ignore[misc]
+        def __getitem__(self, index: int) -> Any:
+            image = colours(decode_jpeg(images[index % len(images)]).float().div_(255))
+            deviation, mean = torch.std_mean(image)
+            return image.sub_(mean).div_(deviation), torch.zeros(2, 2, 45)
+
+    return max(
+        rate(torch.utils.data.DataLoader(Images(), BATCH, sampler=itertools.count(), num_workers=workers))
+        for workers in (0, CORES)
+    )
+
+
+def dali(paths: list[str]) -> float:
+    """Its nearest operators: contrast is about a fixed grey, and saturation is changed in YIQ."""
+    from nvidia.dali import fn, pipeline_def, tfrecord, types
+
+    for path in paths:
+        np.savetxt(f"{path}.idx", list(extents(path)), "%d")
+
+    def graph() -> Any:
+        features = {key: tfrecord.FixedLenFeature((), tfrecord.string, "") for key in ("image", "labels")}
+        indexes = [f"{path}.idx" for path in paths]
+        found = fn.readers.tfrecord(path=paths, index_path=indexes, features=features, random_shuffle=True)
+        image = fn.decoders.image(found["image"], device="cpu", use_fast_idct=True)
+        saturation, contrast, brightness = (fn.random.uniform(range=(0.5, 1.5)) for _ in range(3))
+        image = fn.color_twist(
+            image, saturation=saturation, contrast=contrast, brightness=brightness, dtype=types.FLOAT
+        )
+        return fn.normalize(image), fn.reinterpret(found["labels"], dtype=types.FLOAT64, shape=[2, 2, 45])
+
+    pipeline = pipeline_def(graph)(batch_size=BATCH, num_threads=CORES, device_id=None)
+    pipeline.build()
+    return rate(iter(pipeline.run, None))
+
+
+if __name__ == "__main__":
+    name, pattern, *rest = sys.argv[1:]
+    print(globals()[name](sorted(glob.glob(pattern)), *rest))

@@ -1,0 +1,82 @@
+"""Times the input pipeline beside its peers, on the same records and cores: input_speed.py DATA. Run it when idle.
+
+DATA/coco-mini has real COCO images and masks. Without it, Mask R-CNN's parser reads generated shapes.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from command import headway
+from input_peers import BATCH
+
+ROOT = Path(__file__).parents[1]
+RECIPE = ROOT / "configs/r50fpn_640_coco_scratch_tpu4x4.yaml"
+TURNS = 3
+TARGET = 3
+
+
+def ours(batches: int, *run: str) -> float:
+    return float(headway("profile", "--mode=train", f"--batches={batches}", *run)["samples_per_second"])
+
+
+def peer(environment: str, *arguments: str) -> float:
+    command = [str(ROOT / environment / "bin/python"), str(ROOT / "bench/input_peers.py"), *arguments]
+    ended = subprocess.run(command, capture_output=True, text=True, check=False)
+    if ended.returncode != 0:
+        sys.exit(ended.stderr)
+    return float(ended.stdout.split()[-1])
+
+
+def compare(title: str, programs: dict[str, Callable[[], float]]) -> bool:
+    """The first program is ours, and the second the one that the target is set against."""
+    turns = [[program() for program in programs.values()] for _ in range(TURNS)]
+    rates = dict(zip(programs, zip(*turns, strict=True), strict=True))
+    medians = [statistics.median(each) for each in rates.values()]
+    print(f"\n{title:<46} samples/s (range)    ours / theirs")
+    for (name, each), median in zip(rates.items(), medians, strict=True):
+        print(f"{name:<46} {median:6.1f} ({min(each):.1f} to {max(each):.1f})  {medians[0] / median:5.2f}")
+    return medians[0] >= TARGET * medians[1]
+
+
+def regression(folder: str) -> bool:
+    experiment = "--experiment=image_regression"
+    headway("convert", "synthetic", experiment, "--count=1000", f"--output={folder}/points")
+    records = f"{folder}/points-*.tfrecord"
+    settings = f"--params_override=task.train_data.input_path={records},task.train_data.global_batch_size={BATCH}"
+    programs: dict[str, Callable[[], float]] = {
+        "Headway": partial(ours, 100, experiment, settings),
+        "tf.data": partial(peer, ".venv", "tf_data", records),
+        "PyTorch's DataLoader": partial(peer, ".venv", "data_loader", records),
+    }
+    if (ROOT / "build/dali/installed.stamp").exists():
+        programs["DALI on the CPU"] = partial(peer, "build/dali", "dali", records)
+    return compare("The 540x540 recipe", programs)
+
+
+def mask_rcnn(folder: str, coco: Path) -> bool:
+    experiment = "--experiment=maskrcnn_resnetfpn_coco"
+    if coco.is_dir():
+        source = "coco", f"--images={coco}/val2017", f"--annotations={coco}/annotations/instances_val2017.json"
+    else:
+        source = "synthetic", experiment, "--count=200"
+    headway("convert", *source, f"--output={folder}/objects")
+    records = f"{folder}/objects-*"
+    settings = f"task.train_data.input_path='{records}',task.train_data.global_batch_size=8"
+    return compare(
+        f"Mask R-CNN's parser at 640x640 ({source[0]})",
+        {
+            "Headway": partial(ours, 120, experiment, f"--config_file={RECIPE}", f"--params_override={settings}"),
+            "Model Garden": partial(peer, "build/garden", "model_garden", records, str(RECIPE), settings),
+        },
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        if not all([regression(scratch), mask_rcnn(scratch, Path(sys.argv[1]) / "coco-mini")]):
+            sys.exit(f"the target is {TARGET} times TensorFlow")
