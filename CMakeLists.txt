@@ -8,6 +8,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize -DNDEBUG")
 # Without contraction, scores and resized pixels are the same on every processor.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
@@ -39,21 +40,26 @@ set(CORE_FOLDERS base storage records media geometry formats config input metric
 set(TENSOR_FOLDERS ops models train worker)
 
 sources_in(core_sources src ${CORE_FOLDERS})
-add_library(headway_core STATIC ${core_sources} "${BUILT_IN_CONFIGS}")
-target_include_directories(headway_core PUBLIC src)
-target_include_directories(headway_core SYSTEM PRIVATE "${UTF8_INCLUDE}")
-target_link_libraries(headway_core PUBLIC Threads::Threads PRIVATE PkgConfig::CORE PkgConfig::HIGHWAY simdjson::simdjson
+add_library(core_archive STATIC ${core_sources} "${BUILT_IN_CONFIGS}")
+target_include_directories(core_archive PUBLIC src)
+target_include_directories(core_archive SYSTEM PRIVATE "${UTF8_INCLUDE}")
+target_link_libraries(core_archive PUBLIC Threads::Threads PRIVATE PkgConfig::CORE PkgConfig::HIGHWAY simdjson::simdjson
                       "${CSV_LIBRARY}")
+# The programs share one copy, which keeps the bundle small.
+add_library(headway_core SHARED $<TARGET_OBJECTS:core_archive>)
+target_include_directories(headway_core PUBLIC src)
+target_link_libraries(headway_core PUBLIC Threads::Threads PRIVATE core_archive)
+target_link_options(headway_core PRIVATE LINKER:-Bsymbolic-functions)
 set_source_files_properties(src/media/draw.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_FONT_FILE=\"${FONT_FILE}\"")
 
 sources_in(cli_sources src cli)
 add_executable(headway src/cli/main.cpp ${cli_sources})
-target_link_libraries(headway PRIVATE headway_core)
+target_link_libraries(headway PRIVATE headway_core PkgConfig::CORE)
 set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_VERSION=\"${PROJECT_VERSION}\"")
 
 # Unused libraries must stay unlinked: soxr brings an OpenMP runtime, which would take the place of torch's.
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/bindings/native.cpp)
-target_link_libraries(_native PRIVATE headway_core)
+target_link_libraries(_native PRIVATE core_archive)
 target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
 
 sources_in(tensor_sources src ${TENSOR_FOLDERS})
@@ -62,9 +68,10 @@ target_link_libraries(headway_tensor PUBLIC headway_core torch PRIVATE PkgConfig
 
 add_executable(headway-worker src/worker/main.cpp)
 target_link_libraries(headway-worker PRIVATE headway_tensor)
-set_target_properties(headway-worker PROPERTIES INSTALL_RPATH "${TORCH_ROOT}/lib")
+set_target_properties(headway-worker PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
 
 install(TARGETS headway headway-worker)
+install(TARGETS headway_core DESTINATION lib)
 install(TARGETS _native DESTINATION "${Python_SITELIB}/headway")
 install(DIRECTORY python/headway DESTINATION "${Python_SITELIB}" PATTERN __pycache__ EXCLUDE)
 

@@ -36,7 +36,7 @@ def compare(title: str, programs: dict[str, Callable[[], float]]) -> bool:
     """The first program is ours, and the second the one that the target is set against."""
     turns = [[program() for program in programs.values()] for _ in range(TURNS)]
     rates = dict(zip(programs, zip(*turns, strict=True), strict=True))
-    medians = [statistics.median(each) for each in rates.values()]
+    medians: list[float] = [statistics.median(each) for each in rates.values()]
     print(f"\n{title:<46} samples/s (range)    ours / theirs")
     for (name, each), median in zip(rates.items(), medians, strict=True):
         print(f"{name:<46} {median:6.1f} ({min(each):.1f} to {max(each):.1f})  {medians[0] / median:5.2f}")

@@ -11,8 +11,13 @@ namespace headway {
 namespace {
 
 void replace_all(std::string& text, std::string_view old, char replacement) {
-  for (auto at = text.find(old); at != std::string::npos; at = text.find(old, at))
-    text.erase(at, old.size() - 1)[at] = replacement;
+  std::string replaced;
+  std::string_view rest = text;
+  for (auto at = rest.find(old); at != std::string_view::npos; at = rest.find(old)) {
+    replaced.append(rest.substr(0, at)).push_back(replacement);
+    rest.remove_prefix(at + old.size());
+  }
+  text = std::move(replaced.append(rest));
 }
 
 // "1'234'567", but not "0'123" or "12'34".

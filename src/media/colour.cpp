@@ -119,8 +119,7 @@ void finish(const Moments& moments, std::int64_t pixels, double contrast, float*
     shifts[i] = static_cast<float>((means[i % 3] - mean) / deviation);
   }
   const auto gain = static_cast<float>(contrast / deviation);
-  // Backwards, as the cache still holds the end.
-  for (std::int64_t start = (pixels * 3 - 1) / kPeriod * kPeriod; start >= 0; start -= kPeriod) {
+  for (std::int64_t start = 0; start < pixels * 3; start += kPeriod) {
     float* values = out + start;
     for_each_vector(0, std::min(kPeriod, pixels * 3 - start), [&](auto d, std::int64_t i) HWY_ATTR {
       const auto centred = hn::Sub(hn::LoadU(d, values + i), hn::LoadU(d, &centres[i]));

@@ -72,7 +72,8 @@ void train(const RunContext& run, ConfigTree tree, const Backend& backend, Mode 
   Model model =
       resumed ? restore_model(run, tree, backend, *resumed, Purpose::kResume) : new_model(run, tree, backend, *shards);
   log_info("the model has " + count_of(model.task->layout().trainable_count(), "trainable parameter"));
-  const auto validation = held_out ? std::make_unique<Validation>(run, *held_out, *model.task, mode) : nullptr;
+  const auto validation =
+      held_out ? std::make_unique<Validation>(run, *held_out, *model.task, model.record.class_names, mode) : nullptr;
   if (resumed) {
     for (const std::string& change : tree.changes_since(resumed->params)) log_info("changed: " + change);
     reconcile_shard_list(run.files, run.model_dir, *shards, run.config.train_data);
@@ -140,7 +141,7 @@ void evaluate(const RunContext& run, ConfigTree tree, const Backend& backend, Mo
     {
       const Model model = restore_model(run, tree, backend, *checkpoint, Purpose::kRun);
       checkpoint.reset();
-      Validation(run, *held_out, *model.task, mode)
+      Validation(run, *held_out, *model.task, model.record.class_names, mode)
           .run(model.weights, scored, /*write_results=*/is_last || mode == Mode::kFollowEval);
     }
     if (!is_last) checkpoint = wait_for_checkpoint(run, scored.step, mode);

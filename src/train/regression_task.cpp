@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "formats/csv.h"
 #include "formats/value_table.h"
 #include "input/experiment_input.h"
 #include "input/input_files.h"
@@ -87,6 +88,14 @@ class RegressionTask final : public Task {
     const Tensor labels = batch.at(field::kLabels).reshape(predicted.sizes());
     return {{"model_loss", model_.loss(weights, predicted, labels).mean()},
             {"training_mae", (predicted.detach() - labels).abs().mean()}};
+  }
+
+  void check_names(const ClassNames& trained, const ClassNames& found) const override {
+    const auto [ours, theirs] = std::ranges::mismatch(
+        trained, found, [](const auto& a, const auto& b) { return is_column_named(a.second, b.second); });
+    if (ours == trained.end() || theirs == found.end()) return;
+    throw UserError(concat("label ", ours->first, " is ", theirs->second, ", and in training it was ", ours->second),
+                    "", "convert every table with the same --label_columns");
   }
 
   // Starting weights that bring their own statistics keep them.

@@ -41,6 +41,8 @@ class Task {
   // Scalars to log. The one named model_loss is minimised.
   [[nodiscard]] virtual NamedTensors losses(const Weights& weights, const NamedTensors& batch) const = 0;
 
+  // Throws UserError if a record's names for its labels contradict those that training has seen.
+  virtual void check_names(const ClassNames& /*trained*/, const ClassNames& /*found*/) const {}
   // Sets the weights of a new model that describe its training data.
   virtual void calibrate(const Weights& /*weights*/, const ShardSet& /*shards*/, const Pulse& /*pulse*/) const {}
 

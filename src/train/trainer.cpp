@@ -96,10 +96,12 @@ void Trainer::take_step(Pipeline& pipeline) {
     const std::optional<Batch> batch = pipeline.next(run_.heartbeat.pulse());
     if (!batch) throw std::logic_error("the input ended before the last step");
     ledger_.add(*batch, record.step);
+    for (const SampleNotes& notes : batch->notes) {
+      located(shards_.describe(notes.record), [&] { model_.task->check_names(record.class_names, notes.class_names); });
+      record.class_names.insert(notes.class_names.begin(), notes.class_names.end());
+    }
     run_.heartbeat.phase("computing a step");
     step.add(backend_.upload(*batch));
-    for (const SampleNotes& notes : batch->notes)
-      record.class_names.insert(notes.class_names.begin(), notes.class_names.end());
   }
   meter_.add(step.finish(record.step, run_.config.schedule(record.step)));
   ++record.step;

@@ -10,10 +10,11 @@
 
 namespace headway {
 
-Validation::Validation(const RunContext& run, const ShardSet& shards, Task& task, Mode mode)
+Validation::Validation(const RunContext& run, const ShardSet& shards, Task& task, const ClassNames& names, Mode mode)
     : run_(run),
       shards_(shards),
       task_(task),
+      names_(names),
       mode_(mode),
       folder_(join_path(run.model_dir, run.config.trainer.validation_folder)),
       best_metric_(run.config.trainer.best_metric.empty() ? task.metric_names()[0] : run.config.trainer.best_metric),
@@ -80,6 +81,9 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   while (const auto batch = pipeline.next(run_.heartbeat.pulse())) {
     stop_if_signalled();
     run_.heartbeat.phase(concat("evaluating sample ", batches++ * batch_size + 1, " of ", samples));
+    for (const SampleNotes& notes : batch->notes) {
+      if (notes.present) located(shards_.describe(notes.record), [&] { task_.check_names(names_, notes.class_names); });
+    }
     evaluator->add(weights, *batch);
     lost.insert(lost.end(), batch->lost.begin(), batch->lost.end());
     healed.insert(batch->healed.begin(), batch->healed.end());

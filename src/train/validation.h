@@ -10,8 +10,8 @@ namespace headway {
 // Scores checkpoints on the validation data. It borrows all that it is given.
 class Validation {
  public:
-  // Checks the settings, the annotations and the first record at once.
-  Validation(const RunContext& run, const ShardSet& shards, Task& task, Mode mode);
+  // Checks the settings, the annotations and the first record at once. `names` are those that training sees.
+  Validation(const RunContext& run, const ShardSet& shards, Task& task, const ClassNames& names, Mode mode);
 
   // Logs the scores of `weights`, which are those of `checkpoint`, and offers it as the best.
   void run(const Weights& weights, const Checkpoint& checkpoint, bool write_results);
@@ -24,6 +24,7 @@ class Validation {
   const RunContext& run_;
   const ShardSet& shards_;
   const Task& task_;
+  const ClassNames& names_;
   Mode mode_;
   std::string folder_;
   std::string best_metric_;

@@ -52,6 +52,14 @@ def test_learns_from_a_table_and_predicts_in_its_units(tmp_path):
     assert (errors.mean(axis=0) < [5000, 0.005, 0.1]).all()
 
 
+def test_refuses_to_score_columns_in_another_order(photos):
+    examples = [{"image": picture(40, 50), "labels": [1.0, 2.0], "label_names": [b"y", b"x"]}]
+    settings = convert(photos, "image,x,y\na.jpg,1,2\n")["settings"]
+    data = {**data_at(photos / "r-*"), "task.validation_data.input_path": write_records(photos / "val", examples)}
+    flags = overrides({**data, "trainer.train_steps": 1}) + "," + settings
+    assert "label 0 is y, and in training it was x" in error_of("train", EXPERIMENT, f"--model_dir={photos}/run", flags)
+
+
 def test_reads_tensorflow_s_records_by_default_and_resumes_exactly(tmp_path):
     examples = [{"image": picture(540, 540, n), "labels": np.full((2, 2, 45), n / 2).tobytes()} for n in range(5)]
     settings = {**data_at(write_records(tmp_path / "r", examples)), "task.train_data.global_batch_size": 2}

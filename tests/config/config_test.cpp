@@ -20,10 +20,9 @@ std::string fault(const std::string& overrides) {
 
 TEST(Experiments, AreValidAndSurviveParamsYamlAndThePipe) {
   for (const std::string& name : experiment_names()) {
-    const ConfigTree tree = config_with(name, "task.annotation_file='null',task.losses.l2_weight_decay=1e-4");
-    EXPECT_NO_THROW(read_run_config(tree));
-    EXPECT_EQ(read_maskrcnn_config(config_with(kCoco, tree.to_yaml())).annotation_file, "null");
-    EXPECT_THAT(config_with(kCoco, tree.to_yaml()).changes_since(tree.to_yaml()), testing::IsEmpty());
+    const ConfigTree tree = config_with(name, "task.init_checkpoint='null',task.losses.l2_weight_decay=1e-4");
+    EXPECT_EQ(read_run_config(config_with(name, tree.to_yaml())).init.source, "null");
+    EXPECT_THAT(config_with(name, tree.to_yaml()).changes_since(tree.to_yaml()), testing::IsEmpty());
     EXPECT_EQ(ConfigTree::deserialize(tree.serialize()).to_yaml(), tree.to_yaml());
   }
 }

@@ -142,11 +142,11 @@ TEST_F(PipelineTest, SharesTheSamplesAmongRanks) {
 TEST_F(PipelineTest, UsesDroppedBuffersAgainButNeverOneThatIsHeld) {
   const ShardSet set = shards();
   Pipeline pipeline(set, parser, {.end = 400, .batch_size = 4, .threads = 3, .budget_bytes = 28'000});
-  const auto held = pipeline.next(no_pulse);
+  const Batch held = pipeline.next(no_pulse).value_or(Batch({}, 0));
   int marked = 0;
   while (const auto batch = pipeline.next(no_pulse)) {
     marked += std::exchange(batch->row<std::int64_t>("values", 0)[127], 0x5EED) == 0x5EED ? 1 : 0;
-    EXPECT_NE(batch->fields().at("values").data, held->fields().at("values").data);
+    EXPECT_NE(batch->fields().at("values").data, held.fields().at("values").data);
   }
   EXPECT_GT(marked, 80);
 }

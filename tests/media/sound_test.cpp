@@ -72,9 +72,7 @@ TEST(NoisyRecord, IsReadFromItsFileOnlyIfItIsIntact) {
   const Stereo noisy = tones(8000, 5000).read(0, 5000);
   const std::string& bytes = files.contents["r"] = frame_record(serialize_audio_record(noisy, &noisy, 8000, "take"));
   const auto open = [&] { return open_noisy_record(files.open("r"), {0, std::ssize(bytes)}, 0); };
-  const auto streamed = open();
-  ASSERT_TRUE(streamed);
-  for (const NoisyRecord& record : {*streamed, read_noisy_record(Example(payload_of(bytes)), 0)}) {
+  for (const NoisyRecord& record : {open().value_or(NoisyRecord()), read_noisy_record(Example(payload_of(bytes)), 0)}) {
     EXPECT_EQ(std::tuple(record.name, record.sound.rate, record.sound.frames), std::tuple("take", 8000, 5000));
     EXPECT_EQ(record.sound.read(4000, 1000), tones(8000, 5000).read(4000, 1000));
   }
