@@ -68,7 +68,8 @@ target_link_libraries(headway_tensor PUBLIC headway_core torch PRIVATE PkgConfig
 
 add_executable(headway-worker src/worker/main.cpp)
 target_link_libraries(headway-worker PRIVATE headway_tensor)
-set_target_properties(headway-worker PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
+# The exports give names to the stacks of a stall.
+set_target_properties(headway-worker PROPERTIES ENABLE_EXPORTS ON INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
 
 install(TARGETS headway headway-worker)
 install(TARGETS headway_core DESTINATION lib)

@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input bench-status pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -61,7 +61,7 @@ format: .venv/lint.stamp
 	$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff format
 
-bench: bench-input
+bench: bench-input bench-status
 	cmake --build build -j $(JOBS) --target load-bench
 	$(BIN)/python bench/records.py
 	$(BIN)/python bench/maskrcnn_step.py
@@ -70,6 +70,10 @@ bench-input: build .venv/test.stamp build/garden/installed.stamp
 	-$(MAKE) build/dali/installed.stamp
 	$(BIN)/python bench/input_speed.py $(HEADWAY_TEST_DATA)
 	$(BIN)/python bench/input_memory.py
+
+bench-status: build .venv/test.stamp
+	$(BIN)/python bench/events.py
+	$(BIN)/python bench/forecast.py
 
 keypoints: build
 	$(BIN)/python bench/keypoints.py out/keypoints
@@ -87,7 +91,7 @@ clean:
 	rm -rf build
 
 test-programs: build
-	cmake --build build -j $(JOBS) --target core-tests tensor-tests
+	cmake --build build -j $(JOBS) --target core-tests tensor-tests faults
 
 system-packages:
 	@scripts/install-system-packages

@@ -59,6 +59,7 @@ def main(folder: Path) -> int:
     )
     print(f"records healed in training: {scores['repaired_records']:.0f}, lost: {scores.get('lost_records', 0):.0f}")
     print(f"picture of the predictions: {files[0]}")
+    run("status", f"{folder}/run", "--price-per-hour=4.96", f"--html={folder}/status.html")
     print(f"the demo took {time.monotonic() - start:.0f} s")
     return 0 if scores["mask_AP50"] >= TARGET_AP50 else 1
 

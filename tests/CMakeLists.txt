@@ -22,6 +22,8 @@ file(READ reference/optimizers.json optimizer_cases)
 file(CONFIGURE OUTPUT optimizer_cases.h @ONLY CONTENT [[constexpr const char* kOptimizerCases = R"(@optimizer_cases@)";]])
 target_include_directories(tensor-tests SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
+add_library(faults MODULE faults/preload.cpp)
+
 # It links only in the build that `make fuzz` sets up.
 add_executable(fuzz-targets fuzz/targets.cpp support/memory_files.cpp)
 target_include_directories(fuzz-targets PRIVATE .)

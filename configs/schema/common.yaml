@@ -33,8 +33,15 @@ runtime:
   worker_hosts: !fixed null
 
 health:  # All ours.
-  stall_seconds: 900  # A worker that makes no progress for this long is ended and restarted.
+  stall_seconds: null  # How long a step or a wait for input may take before the worker is restarted; null adapts.
   max_restarts: 3  # Since the last new checkpoint.
+  max_rollbacks: 3  # After blow-ups, under the same settings.
+  resume_blown_up: false
+  stop_at_zero_rate: true  # Ends the run where the schedule stays at 0.
+  price_per_hour: null
+  max_cost: null  # This and the next count all of the run's starts.
+  max_hours: null
+  early_stop: null  # METRIC:PATIENCE
   max_lost_fraction: 0.05  # Training stops when more of its records than this cannot be read.
   proved_only: false  # True loses a record unless its repair is proved.
 
@@ -96,7 +103,7 @@ trainer:
   best_checkpoint_metric_comp: higher
   best_checkpoint_export_subdir: ''
   loss_upper_bound: 1000000.0
-  recovery_max_trials: !fixed 0
+  recovery_max_trials: 0  # Above 0, it stands for health.max_rollbacks.
   recovery_begin_steps: !ignored 0
   allow_tpu_summary: !ignored false
   eval_tf_function: !ignored true

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pty.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -12,6 +13,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <functional>
 #include <system_error>
 
 #include "base/error.h"
@@ -19,7 +21,7 @@
 namespace headway {
 namespace {
 
-std::atomic<int> stop_signals = 0;
+std::atomic<int> stop_signals = 0, latest_stop_signal = 0;
 
 sigset_t stop_signal_set() {
   sigset_t set{};
@@ -29,6 +31,45 @@ sigset_t stop_signal_set() {
   return set;
 }
 
+void require(bool succeeded, const std::string& program) {
+  if (!succeeded) throw IoError("cannot start a program: " + std::generic_category().message(errno), program);
+}
+
+std::array<Descriptor, 2> make_pipe(const std::string& program) {
+  std::array<int, 2> ends{};
+  require(pipe2(ends.data(), O_CLOEXEC) == 0, program);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// `prepare` runs in the child, where it must not allocate. Throws UserError if the program cannot be run.
+pid_t spawn(std::vector<std::string> words, const std::string& hint, const std::function<void()>& prepare) {
+  std::vector<char*> argv(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  auto [failure, failure_end] = make_pipe(words[0]);
+  const pid_t pid = fork();
+  require(pid >= 0, words[0]);
+  if (pid == 0) {
+    constexpr int kAboveAnyThatIsSet = 10;
+    const int report = fcntl(failure_end.get(), F_DUPFD_CLOEXEC, kAboveAnyThatIsSet);
+    for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_DFL);
+    prepare();
+    execvp(argv[0], argv.data());
+    const int code = errno;
+    std::ignore = write(report, &code, sizeof code);
+    _exit(127);
+  }
+  failure_end = Descriptor();
+  int code = 0;
+  if (TEMP_FAILURE_RETRY(read(failure.get(), &code, sizeof code)) <= 0) return pid;
+  waitpid(pid, nullptr, 0);
+  throw UserError("cannot start a program: " + std::generic_category().message(code), words[0], hint);
+}
+
+void end_with(pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -36,63 +77,79 @@ Descriptor::~Descriptor() {
 }
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, const Options& options) {
-  const auto require = [&](bool succeeded) {
-    if (succeeded) return;
-    throw IoError("cannot start a program: " + std::generic_category().message(errno), command[0],
-                  "run `make build` to install it");
-  };
-  require(access(command[0].c_str(), X_OK) == 0);
   const Descriptor input(memfd_create("input", MFD_CLOEXEC));
-  require(pwrite(input.get(), options.input.data(), options.input.size(), 0) == std::ssize(options.input));
+  require(pwrite(input.get(), options.input.data(), options.input.size(), 0) == std::ssize(options.input), command[0]);
+  std::array<Descriptor, 2> ends = make_pipe(command[0]);
+  output_ = std::move(ends[0]);
+  pid_ = spawn(command, "run `make build` to install it", [&, parent = getpid(), blocked = stop_signal_set()] {
+    end_with(parent);
+    pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+    dup2(input.get(), STDIN_FILENO);
+    if (options.stdout_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+    dup2(ends[1].get(), options.pipe_fd);
+    fcntl(options.pipe_fd, F_SETFD, 0);
+  });
+}
+
+ChildProcess::ChildProcess(const std::vector<std::string>& command) : leads_group_(true) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // Its orphans become ours, so that we see them end.
+  winsize size{.ws_row = 24, .ws_col = 120};
+  ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   std::array<int, 2> ends{};
-  require(pipe2(ends.data(), O_CLOEXEC) == 0);
-  pipe_ = Descriptor(ends[0]);
-  const Descriptor write_end(ends[1]);
-
-  std::vector<std::string> words = command;
-  std::vector<char*> argv(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  const sigset_t blocked = stop_signal_set();
-  const pid_t parent = getpid();
-
-  pid_ = fork();
-  require(pid_ >= 0);
-  if (pid_ > 0) return;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(1);
-  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-  dup2(input.get(), STDIN_FILENO);
-  if (options.stdout_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
-  dup2(write_end.get(), options.pipe_fd);
-  fcntl(options.pipe_fd, F_SETFD, 0);
-  execv(argv[0], argv.data());
-  _exit(127);
+  require(openpty(ends.data(), &ends[1], nullptr, nullptr, &size) == 0, command[0]);
+  output_ = Descriptor(ends[0]);
+  const Descriptor terminal(ends[1]);
+  for (const int fd : ends) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  termios modes{};
+  tcgetattr(terminal.get(), &modes);
+  modes.c_oflag &= ~OPOST;  // The bytes arrive as they were written.
+  tcsetattr(terminal.get(), TCSANOW, &modes);
+  pid_ = spawn(command, "check the command after --", [&, parent = getpid()] {
+    end_with(parent);
+    setsid();
+    ioctl(terminal.get(), TIOCSCTTY, 0);
+    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) dup2(terminal.get(), fd);
+  });
 }
 
 ChildProcess::~ChildProcess() {
   signal(SIGKILL);
   // A process stuck in the kernel outlives even SIGKILL, so this wait has a deadline of five seconds.
-  for (int tries = 0; pid_ > 0 && tries < 500 && waitpid(pid_, nullptr, WNOHANG) == 0; ++tries) usleep(10'000);
+  for (int tries = 0; tries < 500 && !try_wait(); ++tries) usleep(10'000);
 }
 
-bool ChildProcess::read(std::string& text, int timeout_ms) {
-  pollfd waiting{.fd = pipe_.get(), .events = POLLIN};
-  if (poll(&waiting, 1, timeout_ms) <= 0) return true;
-  std::array<char, 4096> buffer{};
-  const ssize_t size = ::read(pipe_.get(), buffer.data(), buffer.size());
-  if (size > 0) text.append(buffer.data(), size);
-  return size != 0;
-}
+bool ChildProcess::read(std::string& text, int timeout_ms) const { return read_some(output_.get(), text, timeout_ms); }
 
 void ChildProcess::signal(int number) const {
-  if (pid_ > 0) kill(pid_, number);
+  if (leads_group_ || !ended_) kill(leads_group_ ? -pid_ : pid_, number);
+}
+
+bool ChildProcess::group_lives() {
+  if (!try_wait()) return true;
+  for (pid_t reaped = 1; reaped > 0;) reaped = waitpid(-pid_, nullptr, WNOHANG);
+  return kill(-pid_, 0) == 0;
+}
+
+std::optional<int> ChildProcess::try_wait() {
+  int status = 0;
+  if (!ended_ && waitpid(pid_, &status, WNOHANG) != 0) ended_ = status;
+  return ended_;
 }
 
 int ChildProcess::wait() {
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
-  pid_ = 0;
+  int status = ended_.value_or(0);
+  if (!ended_) TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  ended_ = status;
   return status;
+}
+
+bool read_some(int fd, std::string& text, int timeout_ms) {
+  pollfd waiting{.fd = fd, .events = POLLIN};
+  if (poll(&waiting, 1, timeout_ms) <= 0) return true;
+  std::array<char, 16384> buffer{};
+  const ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
+  if (size > 0) text.append(buffer.data(), size);
+  return size > 0;
 }
 
 bool write_all(int fd, std::string_view bytes) {
@@ -102,6 +159,18 @@ bool write_all(int fd, std::string_view bytes) {
     bytes.remove_prefix(written);
   }
   return true;
+}
+
+int run_in_shell(const std::string& line, const std::vector<std::string>& variables, bool stdout_to_stderr) {
+  std::vector<std::string> command{"/usr/bin/env"};
+  command.insert(command.end(), variables.begin(), variables.end());
+  command.insert(command.end(), {"/bin/sh", "-c", line});
+  const pid_t pid = spawn(command, "", [&] {
+    if (stdout_to_stderr) dup2(STDERR_FILENO, STDOUT_FILENO);
+  });
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+  return status;
 }
 
 std::string host_name() {
@@ -120,12 +189,19 @@ void raise_open_file_limit() {
 std::filesystem::path program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
 
 void catch_stop_signals() {
-  for (const int number : {SIGTERM, SIGINT}) std::signal(number, [](int) { ++stop_signals; });
+  for (const int number : {SIGTERM, SIGINT}) {
+    std::signal(number, [](int caught) {
+      latest_stop_signal = caught;
+      ++stop_signals;
+    });
+  }
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   const sigset_t set = stop_signal_set();
   pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
 }
 
 int stop_signal_count() { return stop_signals; }
+
+int last_stop_signal() { return latest_stop_signal; }
 
 }  // namespace headway

@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,8 +28,7 @@ class Descriptor {
   int fd_;
 };
 
-// Another program with a pipe back to us. It is killed when this object, or the thread that made it, ends.
-// It starts with SIGTERM and SIGINT blocked, so that none is lost before it has its handlers.
+// Another program whose output comes back to us. It is killed when this object, or the thread that made it, ends.
 class ChildProcess {
  public:
   struct Options {
@@ -35,25 +36,37 @@ class ChildProcess {
     int pipe_fd = 1;    // The descriptor on which it writes to us.
     bool stdout_to_stderr = false;
   };
+  // One of ours. It starts with SIGTERM and SIGINT blocked, so that none is lost before it has its handlers.
   ChildProcess(const std::vector<std::string>& command, const Options& options);
+  // A user's command, found on the PATH, that writes to a pseudo-terminal. Signals reach its whole process group.
+  explicit ChildProcess(const std::vector<std::string>& command);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  // Appends what arrives within the timeout to `text`. False once the pipe is closed.
-  bool read(std::string& text, int timeout_ms);
+  // Appends what arrives within the timeout to `text`. False once the output is closed.
+  bool read(std::string& text, int timeout_ms) const;
   void signal(int number) const;
-  // Blocks until it ends, and returns waitpid's status.
+  // Whether any process of a user's command still runs.
+  bool group_lives();
+  // waitpid's status. The first is empty while it runs, and the second blocks.
+  std::optional<int> try_wait();
   int wait();
 
  private:
   pid_t pid_ = 0;
-  Descriptor pipe_;
+  bool leads_group_ = false;
+  std::optional<int> ended_;
+  Descriptor output_;
 };
 
+// Appends what arrives within the timeout to `text`. False at the end.
+bool read_some(int fd, std::string& text, int timeout_ms);
 // False if a write fails, with the reason in errno.
 bool write_all(int fd, std::string_view bytes);
+// Runs a line in /bin/sh, with `variables` (NAME=value) added, and returns waitpid's status. It may outlive us.
+int run_in_shell(const std::string& line, const std::vector<std::string>& variables, bool stdout_to_stderr);
 std::string host_name();
 // To the most that the system allows this process.
 void raise_open_file_limit();
@@ -64,5 +77,7 @@ std::filesystem::path program_folder();
 // From now on SIGTERM and SIGINT are only counted, and a closed pipe or a file size limit is a failed write.
 void catch_stop_signals();
 int stop_signal_count();
+// The latest of the two.
+int last_stop_signal();
 
 }  // namespace headway

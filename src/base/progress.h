@@ -12,6 +12,11 @@ namespace headway {
 using Pulse = std::function<void(const std::string& phase)>;
 inline void no_pulse(const std::string& /*phase*/) {}
 
+// Seconds since 1970. It may jump, so no deadline uses it.
+inline double wall_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }

@@ -11,16 +11,26 @@
 
 namespace headway {
 
+std::string grouped(std::int64_t number) {
+  std::string digits = std::to_string(number);
+  for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3) digits.insert(digits.begin() + at, ',');
+  return digits;
+}
+
+std::string short_number(double number) {
+  return std::abs(number) >= 100 && std::abs(number) < 1e9 ? grouped(std::llround(number))
+                                                           : fmt::format("{:.3g}", number);
+}
+
 std::string count_of(std::int64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(digits.begin() + at, ',');
-  return concat(digits, " ", noun, count == 1 ? "" : "s");
+  return concat(grouped(count), " ", noun, count == 1 ? "" : "s");
 }
 
 std::string format_duration(double seconds) {
-  const auto whole = std::llround(seconds);
+  const auto whole = std::llround(std::min(seconds, 1e18));
   if (whole < 60) return fmt::format("{} s", whole);
   if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  if (whole >= 100 * 3600) return fmt::format("{} {} h", count_of(whole / 86400, "day"), whole % 86400 / 3600);
   return fmt::format("{} h {:02} min", whole / 3600, whole % 3600 / 60);
 }
 

@@ -28,6 +28,10 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return joined;
 }
 
+// "46,301,297".
+std::string grouped(std::int64_t number);
+// To three digits, or whole from 100 on: "0.116", "57.3", "14,786", "1.2e-07".
+std::string short_number(double number);
 // "1 record", "46,301,297 records".
 std::string count_of(std::int64_t count, std::string_view noun);
 // "42 s", "3 min 05 s", "4 h 41 min".

@@ -52,6 +52,16 @@ ExitCode report(const Error& error, bool json) {
   return error.code();
 }
 
+ExitCode reporting_errors(const std::function<ExitCode()>& action, bool json) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    return report(error, json);
+  } catch (const std::exception& error) {
+    return report(IoError(error.what(), "", "please report this, with the command and its output"), json);
+  }
+}
+
 }  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
@@ -61,10 +71,14 @@ Command Command::subcommand(const std::string& name, const std::string& descript
   return {*child, invocation_};
 }
 
-void Command::on_run(const std::string& example, const std::function<ExitCode(bool json)>& action) {
+void Command::on_run(const std::string& example, const std::function<ExitCode(bool json)>& action,
+                     const Epilogue& epilogue) {
   flag("json", invocation_.json, "Print the result as one JSON object");
   app_.footer("Example:\n  " + example);
-  app_.callback([&invocation = invocation_, action] { invocation.action = action; });
+  app_.callback([&invocation = invocation_, action, epilogue] {
+    invocation.action = action;
+    invocation.epilogue = epilogue;
+  });
 }
 
 void Command::option(const std::string& name, std::string& value, const std::string& help, Need need) {
@@ -99,16 +113,15 @@ ExitCode run_command_line(const std::vector<std::string>& arguments, const std::
   declare(root);
   try {
     app.parse(normalized(arguments));
-    return invocation.action(invocation.json);
   } catch (const CLI::Success& request) {
     return static_cast<ExitCode>(app.exit(request));
   } catch (const CLI::ParseError& error) {
     return report(usage_error(app, error), std::ranges::count(arguments, "--json") > 0);
-  } catch (const Error& error) {
-    return report(error, invocation.json);
-  } catch (const std::exception& error) {
-    return report(IoError(error.what(), "", "please report this, with the command and its output"), invocation.json);
   }
+  const ExitCode code = reporting_errors([&] { return invocation.action(invocation.json); }, invocation.json);
+  return invocation.epilogue
+             ? reporting_errors([&] { return invocation.epilogue(code, invocation.json); }, /*json=*/false)
+             : code;
 }
 
 }  // namespace headway

@@ -18,10 +18,13 @@ namespace headway {
 // underscores, and accepted with dashes too. Each variable must live until the action has run.
 class Command {
  public:
+  // Runs after the action, also after its error has been reported, and may change the exit code.
+  using Epilogue = std::function<ExitCode(ExitCode code, bool json)>;
   // What the whole command line comes to.
   struct Invocation {
     bool json = false;
     std::function<ExitCode(bool json)> action;
+    Epilogue epilogue;
   };
   enum class Need : std::uint8_t { kOptional, kRequired };
 
@@ -29,7 +32,8 @@ class Command {
 
   Command subcommand(const std::string& name, const std::string& description);
   // Makes this a command that can be run, with --json and an example at the end of its help.
-  void on_run(const std::string& example, const std::function<ExitCode(bool json)>& action);
+  void on_run(const std::string& example, const std::function<ExitCode(bool json)>& action,
+              const Epilogue& epilogue = {});
 
   // A name without dashes is positional.
   void option(const std::string& name, std::string& value, const std::string& help, Need need = Need::kOptional);
@@ -55,6 +59,8 @@ void add_predict(Command& root);
 void add_profile(Command& root);
 void add_records(Command& root);
 void add_score(Command& root);
+void add_status(Command& root);
 void add_train(Command& root);
+void add_watch(Command& root);
 
 }  // namespace headway

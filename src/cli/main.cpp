@@ -8,6 +8,8 @@ int main(int argc, char** argv) {
     headway::add_convert(root);
     headway::add_records(root);
     headway::add_train(root);
+    headway::add_status(root);
+    headway::add_watch(root);
     headway::add_profile(root);
     headway::add_predict(root);
     headway::add_score(root);

@@ -10,7 +10,7 @@ namespace {
 ExitCode predict(Job job, bool json) {
   for (auto* path : {&job.model_dir, &job.output, &job.annotations}) *path = expand_home(*path);
   const Supervised ended = supervise(job, {.max_restarts = 0}, json);
-  const std::vector<std::string>& files = ended.status.files;
+  const std::vector<std::string>& files = ended.files;
   if (json) {
     Json errors = Json::array();
     for (const Reason& reason : ended.status.reasons)

@@ -14,7 +14,6 @@ namespace {
 
 struct ProfileRequest {
   RunFlags run;
-  std::string model_dir;
   std::int64_t batches = 50;
 };
 
@@ -115,8 +114,7 @@ ExitCode profile(const ProfileRequest& request, bool json) {
 void add_profile(Command& root) {
   Command command = root.subcommand("profile", "Time the input pipeline alone, and name its bottleneck");
   const auto request = std::make_shared<ProfileRequest>();
-  request->run.add_to(command);
-  command.option("--model_dir", request->model_dir, "");
+  request->run.add_to(command, /*needs_model_dir=*/false);
   command.option("--batches", request->batches, "How many to time (default: 50)", 1, 1'000'000'000);
   command.on_run(
       "headway profile --experiment image_regression --params_override 'task.train_data.input_path=records/train-*'",

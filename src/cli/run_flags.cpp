@@ -9,7 +9,11 @@
 
 namespace headway {
 
-void RunFlags::add_to(Command& command) {
+std::string RunFlags::model_dir() const { return expand_home(model_dir_); }
+
+void RunFlags::add_to(Command& command, bool needs_model_dir) {
+  command.option("--model_dir", model_dir_, "The folder for checkpoints, events and status",
+                 needs_model_dir ? Command::Need::kRequired : Command::Need::kOptional);
   command.option("--experiment", experiment_, "One of " + join(experiment_names()));
   command.option("--model", model_, "mask_rcnn, in place of --experiment, for the older trainer's flags and keys");
   command.option("--mode", mode_,
@@ -18,6 +22,8 @@ void RunFlags::add_to(Command& command) {
   command.option("--config_file", config_files_, "A YAML or JSON file of settings; may be repeated");
   command.option("--params_override", overrides_, "Settings that win over the files: a.b=1,c=2, or YAML or JSON");
   command.option("--tpu", tpu_, "Asks for a TPU, unless runtime.device is set");
+  meter_.add_to(command);
+  command.flag("force", force_, "Resume even from weights that blew up");
   for (const char* name : {"--strategy_type", "--training_file_pattern", "--eval_file_pattern", "--checkpoint_path",
                            "--save_checkpoint_freq"}) {
     command.option(name, older_[name], "");
@@ -45,6 +51,8 @@ std::vector<Assignment> RunFlags::assignments() const {
   add(config_files_, "--config_file");
   all.push_back({.key = "runtime.tpu", .value = tpu_.empty() ? Value() : Value{.scalar = tpu_}, .origin = "--tpu"});
   add(overrides_, "--params_override");
+  std::ranges::copy(meter_.assignments(), std::back_inserter(all));
+  if (force_) all.push_back({.key = "health.resume_blown_up", .value = {.scalar = "true"}, .origin = "--force"});
   return all;
 }
 

@@ -1,6 +1,8 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/run_flags.h"
+#include "health/status_file.h"
+#include "health/status_text.h"
 #include "health/supervisor.h"
 #include "storage/pattern.h"
 
@@ -9,19 +11,22 @@ namespace {
 
 struct TrainRequest {
   RunFlags run;
-  std::string model_dir;
+  std::string verdict = name_of(Verdict::kStopped);
 };
 
-ExitCode train(const TrainRequest& request, bool json) {
-  if (request.model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
+ExitCode train(TrainRequest& request, bool json) {
+  const std::string model_dir = request.run.model_dir();
+  if (model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
   const auto [tree, mode, checkpoint] = request.run.resolve();
-  const Job job{.command = "train",
-                .model_dir = expand_home(request.model_dir),
-                .mode = mode,
-                .checkpoint = checkpoint,
-                .config = tree.serialize()};
+  const Job job{
+      .command = "train", .model_dir = model_dir, .mode = mode, .checkpoint = checkpoint, .config = tree.serialize()};
   const Supervised ended = supervise(job, read_run_config(tree).health, json);
-  if (json) print_result(ended.status.to_json());
+  request.verdict = name_of(ended.status.verdict);
+  // An error has been printed already.
+  const bool has_failed = ended.status.verdict == Verdict::kStopped && ended.code != ExitCode::kInterrupted &&
+                          (ended.status.reasons.empty() || ended.status.reasons[0].code != "budget_spent");
+  if (ended.trained && !has_failed) log_info(status_text(ended.status));
+  if (json) print_result(status_json(ended.status));
   return ended.code;
 }
 
@@ -30,13 +35,14 @@ ExitCode train(const TrainRequest& request, bool json) {
 void add_train(Command& root) {
   Command command = root.subcommand("train", "Train or evaluate a model. Run the same command again to resume");
   const auto request = std::make_shared<TrainRequest>();
-  request->run.add_to(command);
-  command.option("--model_dir", request->model_dir, "The folder for checkpoints, events and status",
-                 Command::Need::kRequired);
+  request->run.add_to(command, /*needs_model_dir=*/true);
   command.on_run(
       "headway train --experiment maskrcnn_small --model_dir run --params_override \\\n"
       "    'task.train_data.input_path=records/train-*,task.validation_data.input_path=records/val-*'",
-      [=](bool json) { return train(*request, json); });
+      [=](bool json) { return train(*request, json); },
+      [=](ExitCode code, bool json) {
+        return request->run.meter().finish(code, request->verdict, request->run.model_dir(), json);
+      });
 }
 
 }  // namespace headway

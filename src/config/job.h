@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@ struct Job {
   std::string mode;
   std::string checkpoint;  // To evaluate in place of model_dir's newest.
   std::string config;      // ConfigTree::serialize().
+
+  std::int64_t input_halvings = 0;  // One for each time that memory ran out.
 
   std::vector<std::string> inputs;
   std::string output;

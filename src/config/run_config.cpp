@@ -50,6 +50,17 @@ InitConfig read_init(const Section& task) {
   return init;
 }
 
+std::optional<EarlyStop> read_early_stop(const Section& health) {
+  const std::string text = health.text("early_stop");
+  if (text.empty()) return std::nullopt;
+  const auto colon = text.rfind(':');
+  const EarlyStop rule{.metric = std::string(trim(text.substr(0, colon))),
+                       .patience = parse_integer(trim(text.substr(colon + 1))).value_or(0)};
+  if (colon == std::string::npos || rule.metric.empty() || rule.patience < 1)
+    health.refuse("early_stop", "a metric and a count of evaluations, such as AP:3");
+  return rule;
+}
+
 TrainerConfig read_trainer(const Section& trainer, std::int64_t batch_size) {
   const auto interval = [&](const std::string& key) { return trainer.is_null(key) ? 0 : trainer.integer(key, 0); };
   TrainerConfig config{
@@ -110,9 +121,20 @@ InputConfig read_input_config(const ConfigTree& tree) {
 
 HealthConfig read_health_config(const ConfigTree& tree) {
   const Section health(tree, "health");
-  return {.stall_seconds = health.number("stall_seconds", 0.1),
+  const Budget budget{.price_per_hour = health.optional_number("price_per_hour", 0),
+                      .max_cost = health.optional_number("max_cost", 0),
+                      .max_hours = health.optional_number("max_hours", 0)};
+  if (budget.max_cost && !budget.price_per_hour)
+    throw UserError("a limit on the cost needs a price", tree.at("health.max_cost").origin, "add --price-per-hour");
+  const std::int64_t garden_rollbacks = Section(tree, "trainer").integer("recovery_max_trials", 0);
+  return {.stall_seconds = health.optional_number("stall_seconds", 0.1),
           .max_restarts = health.integer("max_restarts", 0),
-          .max_lost_fraction = health.number("max_lost_fraction", 0, 1)};
+          .max_rollbacks = garden_rollbacks > 0 ? garden_rollbacks : health.integer("max_rollbacks", 0),
+          .max_lost_fraction = health.number("max_lost_fraction", 0, 1),
+          .budget = budget,
+          .early_stop = read_early_stop(health),
+          .stops_at_zero_rate = health.flag("stop_at_zero_rate"),
+          .resumes_blown_up = health.flag("resume_blown_up")};
 }
 
 DataConfig read_data_config(const ConfigTree& tree, bool training) {

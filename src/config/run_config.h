@@ -34,12 +34,26 @@ struct InputConfig {
   int threads = 0;                // This and the next: 0 takes a share of what the process may use.
   std::int64_t budget_bytes = 0;  // Without the cache's.
   std::int64_t cache_bytes = 0;
+  std::int64_t halvings = 0;  // Of both, after memory ran out.
+};
+
+// The limits hold for all of a run's starts together.
+struct Budget {
+  std::optional<double> price_per_hour, max_cost, max_hours;
+};
+
+struct EarlyStop {
+  std::string metric;
+  std::int64_t patience = 1;  // Evaluations.
 };
 
 struct HealthConfig {
-  double stall_seconds = 900;
-  std::int64_t max_restarts = 3;
+  std::optional<double> stall_seconds;  // Empty adapts.
+  std::int64_t max_restarts = 3, max_rollbacks = 3;
   double max_lost_fraction = 0.05;
+  Budget budget;
+  std::optional<EarlyStop> early_stop;
+  bool stops_at_zero_rate = true, resumes_blown_up = false;
 };
 
 struct DataConfig {

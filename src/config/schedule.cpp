@@ -60,6 +60,15 @@ Schedule main_schedule(const Section& node) {
 
 }  // namespace
 
+std::int64_t first_idle_step(const Schedule& schedule, std::int64_t total) {
+  std::int64_t idle = total;
+  if (total == 0 || schedule(total - 1) != 0) return total;
+  for (std::int64_t stride = total / 100'000 + 1; stride > 0; stride /= 2) {
+    while (idle >= stride && schedule(idle - stride) == 0) idle -= stride;
+  }
+  return idle;
+}
+
 Schedule read_schedule(const Section& optimizer_config) {
   Schedule after = main_schedule(optimizer_config / "learning_rate");
   const Section warmup = optimizer_config / "warmup";

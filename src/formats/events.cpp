@@ -2,25 +2,19 @@
 
 #include <unistd.h>
 
-#include <chrono>
 #include <protozero/pbf_writer.hpp>
 
 #include "base/log.h"
 #include "base/process.h"
+#include "base/progress.h"
 #include "base/text.h"
+#include "formats/event_fields.h"
 #include "records/tfrecord.h"
 
 namespace headway {
 namespace {
 
-// Field numbers of Event, Summary and Summary.Value.
-constexpr int kWallTime = 1, kStep = 2, kFileVersion = 3, kSummary = 5;
-constexpr int kValue = 1;
-constexpr int kTag = 1, kSimpleValue = 2;
-
-double wall_time() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
+using namespace event_field;
 
 std::string version_event() {
   std::string bytes;
@@ -30,13 +24,22 @@ std::string version_event() {
   return bytes;
 }
 
-std::string scalars_event(std::int64_t step, const Scalars& scalars) {
+std::string summary_event(std::int64_t step, const Scalars& scalars, const std::vector<Image>& predictions) {
   std::string summary;
   protozero::pbf_writer values(summary);
   for (const auto& [tag, number] : scalars) {
     protozero::pbf_writer value(values, kValue);
     value.add_string(kTag, tag);
     value.add_float(kSimpleValue, static_cast<float>(number));
+  }
+  for (std::size_t i = 0; i < predictions.size(); ++i) {
+    protozero::pbf_writer value(values, kValue);
+    value.add_string(kTag, concat("prediction/", i));
+    protozero::pbf_writer image(value, kImage);
+    image.add_int64(kHeight, predictions[i].size.height);
+    image.add_int64(kWidth, predictions[i].size.width);
+    image.add_int64(kChannels, predictions[i].channels);
+    image.add_string(kEncoded, encode_png(predictions[i]));
   }
   std::string bytes;
   protozero::pbf_writer event(bytes);
@@ -53,9 +56,10 @@ EventWriter::EventWriter(FileSystem& files, const std::string& folder) : files_(
   path_ = join_path(folder, concat("events.out.tfevents.", now, ".", host_name(), ".", getpid(), ".0"));
 }
 
-void EventWriter::write(std::int64_t step, const Scalars& scalars) {
+void EventWriter::write(std::int64_t step, const Scalars& scalars, const std::vector<Image>& predictions) {
   try {
-    files_.append(path_, (started_ ? "" : frame_record(version_event())) + frame_record(scalars_event(step, scalars)));
+    files_.append(path_, (started_ ? "" : frame_record(version_event())) +
+                             frame_record(summary_event(step, scalars, predictions)));
     started_ = true;
   } catch (const Error& error) {
     if (!warned_) log_warning(concat("TensorBoard will miss some steps: ", error.what(), " (", error.where(), ")"));

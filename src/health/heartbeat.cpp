@@ -1,8 +1,7 @@
 #include "health/heartbeat.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/process.h"
+#include "health/heartbeat_json.h"
 
 namespace headway {
 namespace {
@@ -20,23 +19,35 @@ void Heartbeat::send(const std::string& line) {
 
 void Heartbeat::phase(const std::string& name) { send(line_of({{"phase", name}})); }
 
-void Heartbeat::claimed() { send(line_of({{"claimed", true}})); }
+void Heartbeat::claimed(const RunPlan& plan) { send(line_of({{"plan", plan}})); }
 
 void Heartbeat::position(std::int64_t step, std::int64_t total_steps) {
-  send(line_of({{"step", step}, {"total_steps", total_steps}}));
+  send(line_of({{"position", step}, {"total_steps", total_steps}}));
 }
 
-void Heartbeat::stepped(std::int64_t step, double seconds) { send(line_of({{"step", step}, {"seconds", seconds}})); }
+void Heartbeat::stepped(std::int64_t step, double seconds, double waited) {
+  send(line_of({{"stepped", step}, {"seconds", seconds}, {"waited", waited}}));
+}
 
-void Heartbeat::saved() { send(line_of({{"saved", true}})); }
+void Heartbeat::saved(double seconds) { send(line_of({{"saved", seconds}})); }
 
-void Heartbeat::metrics(const Scalars& values) { send(line_of({{"metrics", values}})); }
+void Heartbeat::trained(std::int64_t step, const Scalars& means) {
+  send(line_of({{"trained", step}, {"scalars", means}}));
+}
+
+void Heartbeat::evaluated(std::int64_t step, const Scalars& scores, double seconds) {
+  send(line_of({{"evaluated", step}, {"scalars", scores}, {"seconds", seconds}}));
+}
 
 void Heartbeat::wrote(const std::string& path) { send(line_of({{"file", path}})); }
 
-void Heartbeat::failed(const std::string& code, const Error& error) {
+void Heartbeat::incident(const Incident& incident) { send(line_of({{"incident", incident}})); }
+
+void Heartbeat::found(const Finding& finding) { send(line_of({{"finding", finding}})); }
+
+void Heartbeat::failed(const std::string& code, const Error& error, Verdict verdict) {
   const std::string message = error.what() + (error.where().empty() ? "" : " (" + error.where() + ")");
-  send(line_of({{"failure", {{"code", code}, {"message", message}, {"hint", error.hint()}}}}));
+  found({verdict, {.code = code, .message = message, .hint = error.hint()}});
 }
 
 }  // namespace headway

@@ -1,16 +1,26 @@
 #pragma once
 
-#include <cstdint>
 #include <mutex>
-#include <string>
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "formats/events.h"
+#include "health/status.h"
 
 namespace headway {
 
 constexpr int kHeartbeatFd = 3;
+
+// What a trainer is going to do, for the forecast.
+struct RunPlan {
+  std::int64_t last_step = 0;  // Short of the total if the rest is at a learning rate of 0.
+  double steps_per_epoch = 0;
+  std::int64_t checkpoint_interval = 0;
+  double checkpoint_seconds = 0;
+  std::int64_t validation_interval = 0;  // 0 for only at the end.
+  double validation_steps = 0;           // An evaluation's samples, in training batches. 0 for no evaluation.
+  std::string best_metric;
+  bool best_is_highest = true;
+};
 
 // The worker's end of the pipe to its supervisor: one JSON object a line. Each line counts as progress, so send one
 // only when the work has advanced. Thread-safe.
@@ -18,18 +28,26 @@ class Heartbeat {
  public:
   explicit Heartbeat(int fd) : fd_(fd) {}
 
+  // Its first words decide its deadline: see activity_of().
   void phase(const std::string& name);
   [[nodiscard]] Pulse pulse() {
     return [this](const std::string& name) { phase(name); };
   }
   // The model_dir is now this run's, so the supervisor may write status.json in it.
-  void claimed();
+  void claimed(const RunPlan& plan);
+  // Where the work starts, or starts again.
   void position(std::int64_t step, std::int64_t total_steps);
-  void stepped(std::int64_t step, double seconds);
-  void saved();
-  void metrics(const Scalars& values);
+  // `waited` is the part of `seconds` that went to waiting for input.
+  void stepped(std::int64_t step, double seconds, double waited);
+  void saved(double seconds);
+  void trained(std::int64_t step, const Scalars& means);
+  void evaluated(std::int64_t step, const Scalars& scores, double seconds);
   void wrote(const std::string& path);
-  void failed(const std::string& code, const Error& error);
+  // Something that the run survives.
+  void incident(const Incident& incident);
+  // Why the run ends, or part of the job failed.
+  void found(const Finding& finding);
+  void failed(const std::string& code, const Error& error, Verdict verdict = Verdict::kStopped);
 
  private:
   void send(const std::string& line);

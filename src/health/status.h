@@ -1,41 +1,82 @@
 #pragma once
 
-#include <cstdint>
-#include <deque>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "formats/events.h"
+#include "health/pace.h"
 
 namespace headway {
+
+// The strongest first.
+enum class Verdict : std::uint8_t {
+  kDiverged,
+  kNotLearning,
+  kFinished,
+  kStopped,
+  kStalled,
+  kPlateaued,
+  kAdvancing,
+  kStarting,
+};
+std::string name_of(Verdict verdict);
+inline bool is_well(Verdict verdict) { return verdict == Verdict::kFinished || verdict >= Verdict::kAdvancing; }
+// Going on would only cost money.
+inline bool is_futile(Verdict verdict) { return verdict <= Verdict::kNotLearning; }
 
 struct Reason {
   std::string code, message, hint;
 };
 
-// Where a run stands, as its supervisor knows it.
-struct RunStatus {
-  std::string verdict = "starting";
+struct Finding {
+  Verdict verdict;  // kStarting for one that sets none.
+  Reason reason;
+};
+
+// Something that a run went through.
+struct Incident {
+  std::int64_t step = 0;
+  std::string code, message;
+};
+
+struct HeldOutScore {
+  std::string name;
+  std::int64_t step = 0, best_step = 0;
+  double value = 0, best_value = 0;
+  std::optional<std::string> trend;  // improving, flat or worsening.
+};
+
+// Where a run stands. What is empty is not known.
+struct Status {
+  Verdict verdict = Verdict::kStarting;
+  std::string summary;  // Why it has that verdict.
   std::vector<Reason> reasons;
-  std::string phase = "starting";
+  std::optional<std::string> phase;
+  std::string step_unit = "step";
   std::optional<std::int64_t> step, total_steps;
-  std::deque<double> recent_step_seconds;
-  Scalars metrics;  // The latest of each.
+  std::optional<double> steps_per_epoch, seconds_per_step;
+  std::optional<Range> seconds_left;
+  std::optional<double> seconds_so_far, price_per_hour, cost_so_far;
+  std::optional<double> loss, learning_rate;
+  Scalars metrics;                     // The latest of each.
+  std::vector<HeldOutScore> held_out;  // The most telling first.
+  std::optional<std::string> best_checkpoint;
+  std::optional<bool> going_on_pays;
   std::int64_t restarts = 0;
-  std::int64_t restarts_since_save = 0;
+  std::optional<double> seconds_since_update;
+  // Only a supervisor knows these.
   std::optional<std::int64_t> worker_pid;
-  bool owns_model_dir = false;
-  std::vector<std::string> files;
+  std::optional<std::string> supervisor;  // Its process_identity(), until it ends.
+  Scalars seconds_by_activity;
+  std::vector<Incident> incidents;
 
-  // Takes in one line from a Heartbeat.
-  void update(const std::string& line);
-
-  [[nodiscard]] std::optional<double> seconds_per_step() const;
-  // Of training steps alone.
-  [[nodiscard]] std::optional<double> seconds_left() const;
-  [[nodiscard]] std::string to_json() const;
-  [[nodiscard]] std::string to_line() const;
+  // The reason comes first if its verdict is the strongest so far.
+  void add(const Finding& finding);
+  // The same for why the run ended, which comes before other findings of its verdict and replaces any of its code.
+  void conclude(const Finding& finding);
+  // Sets the verdict, unless there is a stronger one.
+  void reach(Verdict reached, const std::string& why);
+  [[nodiscard]] std::optional<double> cost_left() const;
+  [[nodiscard]] std::optional<double> epochs(std::optional<std::int64_t> steps) const;
 };
 
 }  // namespace headway

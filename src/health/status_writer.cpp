@@ -1,56 +1,47 @@
 #include "health/status_writer.h"
 
-#include <condition_variable>
-#include <mutex>
-#include <thread>
-#include <utility>
+#include <filesystem>
 
+#include "base/detached.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "health/status_file.h"
 
 namespace headway {
 
-struct StatusWriter::Shared {
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::string waiting;
-  bool closing = false, closed = false;
+std::optional<Status> StatusWriter::read_earlier() const {
+  auto reading = run_detached([&files = files_, path = path_] { return read_status_file(files, path); });
+  if (reading.wait_for(6 * kPatienceWithDisk) == std::future_status::ready) return reading.get();
+  throw IoError("the disk does not answer", path_, "check the disk or the mount, then run the same command again");
+}
 
-  void serve(FileSystem& files, const std::string& path) {
-    bool warned = false;
-    std::unique_lock lock(mutex);
-    while (true) {
-      changed.wait(lock, [&] { return closing || !waiting.empty(); });
-      if (waiting.empty()) break;
-      const std::string text = std::exchange(waiting, "");
-      lock.unlock();
-      try {
-        files.publish(path, text);
-      } catch (const Error& error) {
-        if (!std::exchange(warned, true)) log_warning(concat(path, " is out of date: ", error.what()));
-      }
-      lock.lock();
+std::future<void> StatusWriter::start(const std::string& path, std::string text) const {
+  return run_detached([&files = files_, path, text = std::move(text), warned = warned_] {
+    try {
+      files.publish(path, text);
+    } catch (const Error& error) {
+      std::call_once(*warned, [&] { log_warning(concat(path, " is out of date: ", error.what())); });
     }
-    closed = true;
-    changed.notify_all();
-  }
-};
-
-StatusWriter::StatusWriter(FileSystem& files, const std::string& path) : shared_(std::make_shared<Shared>()) {
-  std::thread(&Shared::serve, shared_, std::ref(files), path).detach();
+  });
 }
 
-StatusWriter::~StatusWriter() {
-  std::unique_lock lock(shared_->mutex);
-  shared_->closing = true;
-  shared_->changed.notify_all();
-  shared_->changed.wait_for(lock, std::chrono::seconds(5), [&] { return shared_->closed; });
+void StatusWriter::offer(const Status& status) {
+  constexpr double kEverySeconds = 2;
+  const std::pair state{status.verdict, status.worker_pid};
+  if (written_ == state && since_written_.seconds() < kEverySeconds) return;
+  if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+  writing_ = start(path_, status_json(status) + "\n");
+  written_ = state;
+  since_written_.lap();
 }
 
-void StatusWriter::write(std::string text) {
-  const std::scoped_lock lock(shared_->mutex);
-  shared_->waiting = std::move(text);
-  shared_->changed.notify_all();
+void StatusWriter::write_last(const Status& status) {
+  if (writing_.valid() && writing_.wait_for(kPatienceWithDisk) != std::future_status::ready) return;
+  start(path_, status_json(status) + "\n").wait_for(kPatienceWithDisk);
+}
+
+void StatusWriter::write_beside(const std::string& name, const std::string& text) const {
+  start(std::filesystem::path(path_).replace_filename(name), text).wait_for(kPatienceWithDisk);
 }
 
 }  // namespace headway

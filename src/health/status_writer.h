@@ -1,28 +1,39 @@
 #pragma once
 
-#include <memory>
-#include <string>
+#include <future>
+#include <mutex>
 
-#include "storage/file_system.h"
+#include "base/progress.h"
+#include "health/status.h"
 
 namespace headway {
 
-// Keeps a small file up to date from a thread of its own, so that a hung disk cannot hold up the supervisor. A failed
-// write is one warning. `files` must live until the process ends, as the thread may be abandoned.
+// A supervisor's file I/O, on threads that it can abandon, so that a hung disk cannot hold it up. A failed write is one
+// warning. `files` must live until the process ends.
 class StatusWriter {
  public:
-  StatusWriter(FileSystem& files, const std::string& path);
-  StatusWriter(const StatusWriter&) = delete;
-  StatusWriter& operator=(const StatusWriter&) = delete;
-  // Waits a few seconds for the last write.
-  ~StatusWriter();
+  StatusWriter(FileSystem& files, std::string path) : files_(files), path_(std::move(path)) {}
 
-  // Returns at once. It replaces any text that still waits.
-  void write(std::string text);
+  // What the file holds from before.
+  [[nodiscard]] std::optional<Status> read_earlier() const;
+  // Returns at once. It writes every two seconds, and on each change of the verdict or the worker.
+  void offer(const Status& status);
+  // These wait a while for the write to be durable.
+  void write_last(const Status& status);
+  void write_beside(const std::string& name, const std::string& text) const;
 
  private:
-  struct Shared;
-  std::shared_ptr<Shared> shared_;
+  [[nodiscard]] std::future<void> start(const std::string& path, std::string text) const;
+
+  FileSystem& files_;
+  std::string path_;
+  std::future<void> writing_;
+  std::shared_ptr<std::once_flag> warned_ = std::make_shared<std::once_flag>();
+  std::optional<std::pair<Verdict, std::optional<std::int64_t>>> written_;
+  Stopwatch since_written_;
 };
+
+// For a file that is being waited for.
+constexpr std::chrono::seconds kPatienceWithDisk(10);
 
 }  // namespace headway

@@ -10,6 +10,7 @@ namespace headway {
 namespace {
 
 constexpr int kFormatVersion = 1;
+constexpr const char* kFileName = "damage.jsonl";
 constexpr std::int64_t kMostNamed = 20;
 
 void warn_of(std::int64_t count, const std::string& message) {
@@ -28,10 +29,38 @@ struct DamageLedger::Entry {
   NLOHMANN_DEFINE_TYPE_INTRUSIVE(Entry, format_version, event, file, record, begin, end, step, checksum, message)
 };
 
+namespace {
+
+std::vector<DamageLedger::Entry> read_entries(FileSystem& files, const std::string& path) {
+  std::vector<DamageLedger::Entry> entries;
+  if (path.empty() || !files.stat(path)) return entries;
+  for (const std::string& line : split(files.read_all(path), '\n')) {
+    try {
+      entries.push_back(nlohmann::json::parse(line));
+    } catch (const nlohmann::json::exception&) {
+      continue;  // A power cut can leave half a line. What it named is found again.
+    }
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<DamageNote> read_damage_notes(FileSystem& files, const std::string& model_dir) {
+  std::vector<DamageNote> notes;
+  for (const DamageLedger::Entry& entry : read_entries(files, join_path(model_dir, kFileName))) {
+    const std::string place =
+        entry.record >= 0 ? concat("record ", entry.record) : concat("bytes ", entry.begin, " to ", entry.end);
+    notes.push_back(
+        {.step = entry.step, .event = entry.event, .text = concat(entry.file, ", ", place, ": ", entry.message)});
+  }
+  return notes;
+}
+
 DamageLedger::DamageLedger(FileSystem& files, const std::string& model_dir, const ShardSet& shards,
                            double max_lost_fraction, const Pulse& pulse)
     : files_(files),
-      path_(model_dir.empty() ? "" : join_path(model_dir, "damage.jsonl")),
+      path_(model_dir.empty() ? "" : join_path(model_dir, kFileName)),
       shards_(shards),
       max_lost_fraction_(max_lost_fraction),
       total_records_(shards.record_count()) {
@@ -55,16 +84,9 @@ DamageLedger::DamageLedger(FileSystem& files, const std::string& model_dir, cons
 
 std::set<std::pair<std::string, std::int64_t>> DamageLedger::restore(const Pulse& pulse) {
   std::set<std::pair<std::string, std::int64_t>> gaps;
-  if (path_.empty() || !files_.stat(path_)) return gaps;
   std::map<std::string, std::size_t> file_numbers;
   for (std::size_t i = 0; i < shards_.files().size(); ++i) file_numbers[valid_utf8(shards_.files()[i].path())] = i;
-  for (const std::string& line : split(files_.read_all(path_), '\n')) {
-    Entry entry;
-    try {
-      nlohmann::json::parse(line).get_to(entry);
-    } catch (const nlohmann::json::exception&) {
-      continue;  // A power cut can leave half a line. What it named is found again.
-    }
+  for (const Entry& entry : read_entries(files_, path_)) {
     if (entry.event == "gap") gaps.emplace(entry.file, entry.begin);
     rereads_ += entry.event == "reread" ? 1 : 0;
     const auto file = file_numbers.find(entry.file);

@@ -8,6 +8,13 @@
 
 namespace headway {
 
+// An entry of a run's ledger, for people.
+struct DamageNote {
+  std::int64_t step;  // -1 if it was known at the start.
+  std::string event, text;
+};
+std::vector<DamageNote> read_damage_notes(FileSystem& files, const std::string& model_dir);
+
 // What training has lost and healed, kept in model_dir/damage.jsonl. A failed write of it never ends the run.
 // With an empty model_dir it only logs and counts. Borrows the shards.
 class DamageLedger {
@@ -22,9 +29,9 @@ class DamageLedger {
   // lost_records, repaired_records and rereads, each only if there are any.
   [[nodiscard]] Scalars counts() const;
 
- private:
   struct Entry;
 
+ private:
   // Returns the gaps that it has, by file and start.
   std::set<std::pair<std::string, std::int64_t>> restore(const Pulse& pulse);
   void write(const Entry& entry);

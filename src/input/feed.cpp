@@ -1,8 +1,8 @@
 #include "input/feed.h"
 
 #include <atomic>
-#include <future>
 
+#include "base/detached.h"
 #include "base/text.h"
 #include "input/experiment_input.h"
 #include "input/shard_list.h"
@@ -12,14 +12,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kTick(50), kLongestStop(2000);
 
-// The thread is never joined, so `action` must own what it uses.
-template <typename Action>
-std::future<void> run_detached(Action action) {
-  std::packaged_task<void()> task(std::move(action));
-  std::future<void> done = task.get_future();
-  std::thread(std::move(task)).detach();
-  return done;
-}
+constexpr double kDefaultStallSeconds = 900;
 
 // What the thread that opens the data is doing.
 class Opening {
@@ -108,7 +101,7 @@ void Feed::await(const std::function<std::optional<Waiting>()>& poll) const {
   for (auto waiting = poll(); waiting; before = std::exchange(waiting, poll())) {
     tick_();
     silence = waiting == before ? silence + std::chrono::duration<double>(kTick).count() : 0;
-    if (silence <= source_->health.stall_seconds) continue;
+    if (silence <= source_->health.stall_seconds.value_or(kDefaultStallSeconds)) continue;
     throw IoError(concat("the input made no progress for ", format_duration(silence), " while ", waiting->second), "",
                   "check that disk or mount; if it is simply slow, raise health.stall_seconds");
   }

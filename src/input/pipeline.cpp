@@ -42,7 +42,7 @@ std::int64_t tickets_of(const PipelineConfig& config) {
 Pipeline::Shares Pipeline::divide_budget(const FieldSpecs& fields, const PipelineConfig& config) {
   std::int64_t batch_bytes = config.batch_size * std::int64_t{sizeof(SampleNotes)} + kBytesPerField;
   for (const auto& entry : fields) batch_bytes += entry.second.bytes() * config.batch_size + kBytesPerField;
-  const std::int64_t budget = choose_budget(config.budget_bytes, batch_bytes);
+  const std::int64_t budget = std::max(choose_budget(config.budget_bytes, batch_bytes) >> config.halvings, batch_bytes);
   const std::int64_t reading = std::min(budget / 8, (budget - batch_bytes) / 2);
   const std::int64_t batches = (budget - reading) / batch_bytes;
   // Two batches keep the threads busy. Room for a third is best spent on the one that the consumer gives back.

@@ -23,6 +23,7 @@ struct PipelineConfig {
   std::uint64_t seed = 0;
   int threads = 0;  // This and the next: 0 takes a share of what the process may use.
   std::int64_t budget_bytes = 0;
+  std::int64_t halvings = 0;         // Of the budget, down to one batch.
   std::int64_t rank = 0, ranks = 1;  // The ranks take the batches in turn.
   SampleCache* cache = nullptr;      // Borrowed, and beside the budget.
 };

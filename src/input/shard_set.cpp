@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "base/log.h"
@@ -155,6 +156,16 @@ Shard::Record ShardSet::read(std::int64_t record) const {
     FileWindow window(*file, FileWindow::kForStreaming);
     throw DataError(diagnose(window, failed_record(window, bytes)).message);
   });
+}
+
+std::string ShardSet::describe(const std::vector<std::int64_t>& records) const {
+  std::map<std::string, std::set<std::int64_t>> by_file;
+  for (const std::int64_t record : records) by_file[find(record).file.path()].insert(find(record).record);
+  std::vector<std::string> parts;
+  parts.reserve(by_file.size());
+  for (const auto& [path, numbers] : by_file)
+    parts.push_back(concat(path, numbers.size() == 1 ? ": record " : ": records ", join(numbers)));
+  return join(parts, "; ");
 }
 
 std::string ShardSet::describe(std::int64_t record) const {

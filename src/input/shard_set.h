@@ -41,6 +41,8 @@ class ShardSet {
   }
   // "train-00001.tfrecord, record 7 at byte 1024".
   [[nodiscard]] std::string describe(std::int64_t record) const;
+  // "train-0: records 7, 12; train-1: record 3".
+  [[nodiscard]] std::string describe(const std::vector<std::int64_t>& records) const;
 
  private:
   void number_records();

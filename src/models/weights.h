@@ -8,6 +8,8 @@ struct Initializer {
   enum class Kind : std::uint8_t { kConstant, kNormal, kTruncatedNormal, kUniform };
   Kind kind = Kind::kConstant;
   double value = 0;  // The constant, the standard deviation of the result, or the uniform's limit.
+
+  [[nodiscard]] double mean_square() const { return value * value / (kind == Kind::kUniform ? 3 : 1); }
 };
 
 struct WeightSpec {

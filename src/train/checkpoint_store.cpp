@@ -137,12 +137,18 @@ std::optional<Checkpoint> CheckpointStore::load_newest(const std::set<std::strin
   }
 }
 
-void CheckpointStore::prune(std::int64_t newest, std::int64_t keep, std::optional<std::int64_t> spared) {
+void CheckpointStore::discard_after(std::int64_t step) {
+  for (const std::int64_t saved : steps_newest_first()) {
+    if (saved > step && is_whole(folder_of(saved))) erase(folder_of(saved));
+  }
+}
+
+void CheckpointStore::prune(std::int64_t newest, std::int64_t keep, const std::set<std::int64_t>& spared) {
   std::int64_t kept = 0;
   for (const std::int64_t step : steps_newest_first()) {
     const std::string folder = folder_of(step);
     // One that lost its manifest, or is newer and did not verify, is left for its owner to see.
-    const bool is_surplus = step <= newest && is_whole(folder) && keep > 0 && ++kept > keep && step != spared;
+    const bool is_surplus = step <= newest && is_whole(folder) && keep > 0 && ++kept > keep && !spared.contains(step);
     if (is_surplus || is_unfinished(folder)) erase(folder);
   }
 }

@@ -36,8 +36,9 @@ class CheckpointStore {
   [[nodiscard]] bool is_whole(const std::string& folder) const;
   [[nodiscard]] std::optional<std::int64_t> newest_whole_step() const;
 
-  // Call it after saving `newest`. Of the checkpoints up to that step, `keep` stay (0 is all), and so does `spared`.
-  void prune(std::int64_t newest, std::int64_t keep, std::optional<std::int64_t> spared);
+  // Call it after saving `newest`. Of the checkpoints up to that step, `keep` stay (0 is all), and so do the `spared`.
+  void prune(std::int64_t newest, std::int64_t keep, const std::set<std::int64_t>& spared);
+  void discard_after(std::int64_t step);
 
  private:
   [[nodiscard]] std::string folder_of(std::int64_t step) const;

@@ -30,6 +30,12 @@ class DenoisingEvaluator final : public Evaluator {
       const auto after = si_sdr(floats_of(cleaned[row]), clean);
       loss_ += losses[row].item<double>();
       ++rows_;
+      if (wants_picture()) {
+        const std::size_t left = clean.size() / 2;
+        add_picture(picture_of_waves({{"noisy", batch.row<float>(field::kNoisy, row).first(left)},
+                                      {"cleaned", floats_of(cleaned[row]).first(left)},
+                                      {"clean", clean.first(left)}}));
+      }
       if (!before || !after) continue;
       before_ += *before;
       after_ += *after;
@@ -87,7 +93,7 @@ class DenoisingTask final : public Task {
   [[nodiscard]] std::vector<std::string> metric_names() const override {
     return {"si_sdr_improvement", "si_sdr", "validation_loss"};
   }
-  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation() const override {
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation(const ClassNames& /*names*/) const override {
     return std::make_unique<DenoisingEvaluator>(model_, backend_);
   }
 

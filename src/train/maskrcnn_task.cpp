@@ -56,8 +56,8 @@ std::string mask_metric(std::string_view name) { return concat("mask_", name); }
 class CocoEvaluator final : public Evaluator {
  public:
   CocoEvaluator(const MaskRcnn& model, const MaskRcnnConfig& config, const Backend& backend,
-                const Annotations* annotations)
-      : model_(model), config_(config), backend_(backend), annotations_(annotations) {
+                const Annotations* annotations, ClassNames names)
+      : model_(model), config_(config), backend_(backend), annotations_(annotations), names_(std::move(names)) {
     if (annotations != nullptr) truth_.categories = annotations->categories();
   }
 
@@ -80,6 +80,7 @@ class CocoEvaluator final : public Evaluator {
         truth_.categories.emplace(object.category_id, "");
         truth_.objects.push_back(std::move(object));
       }
+      if (wants_picture()) add_picture(picture_of(batch, row, found[row]));
       for (CocoObject& object : found[row]) {
         object.image_id = id;
         detections_.push_back(std::move(object));
@@ -103,6 +104,17 @@ class CocoEvaluator final : public Evaluator {
   }
 
  private:
+  [[nodiscard]] Image picture_of(const Batch& batch, std::int64_t row, const std::vector<CocoObject>& found) const {
+    const auto& image = std::any_cast<const ImageTruth&>(batch.notes[row].truth);
+    const ImageSize filled{.height = std::lround(static_cast<float>(image.size.height) * image.scale_y),
+                           .width = std::lround(static_cast<float>(image.size.width) * image.scale_x)};
+    const std::int64_t width = batch.fields().at(maskrcnn_field::kImage).spec.shape[1];
+    ClassNames names = names_;
+    names.insert(batch.notes[row].class_names.begin(), batch.notes[row].class_names.end());
+    return picture_of_detections(picture_of_input(batch.row<float>(maskrcnn_field::kImage, row), width, filled),
+                                 image.size, found, names);
+  }
+
   // The source id if it is a new number. Ids that are file names, or repeat, get negative numbers.
   [[nodiscard]] std::int64_t unused_id(const ImageTruth& image) const {
     const std::int64_t id = parse_integer(image.source_id).value_or(-1);
@@ -125,6 +137,7 @@ class CocoEvaluator final : public Evaluator {
   const MaskRcnnConfig& config_;
   Backend backend_;
   const Annotations* annotations_;
+  ClassNames names_;
   CocoDataset truth_;
   std::vector<CocoObject> detections_;
 };
@@ -167,8 +180,8 @@ class MaskRcnnTask final : public Task {
     return names;
   }
 
-  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation() const override {
-    return std::make_unique<CocoEvaluator>(model_, config_, backend_, annotations_.get());
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation(const ClassNames& names) const override {
+    return std::make_unique<CocoEvaluator>(model_, config_, backend_, annotations_.get(), names);
   }
 
   void predict(const Weights& weights, Prediction& prediction) const override {

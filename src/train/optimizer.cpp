@@ -15,16 +15,9 @@ namespace {
 
 using Kind = OptimizerConfig::Kind;
 
-Tensor sum_of_squares(const Tensor& values) {
+Tensor squared_length(const Tensor& values) {
   const Tensor flat = (values.dim() == 4 ? values.permute({0, 2, 3, 1}) : values).flatten();  // Usually a view.
   return flat.dot(flat);
-}
-
-Tensor sum_of_squares(const std::vector<Tensor>& tensors) {
-  std::vector<Tensor> sums;
-  sums.reserve(tensors.size());
-  for (const Tensor& values : tensors) sums.push_back(sum_of_squares(values));
-  return at::stack(sums).sum();
 }
 
 void clip_by_global_norm(std::vector<Tensor>& gradients, std::optional<double> limit) {
@@ -37,7 +30,7 @@ void clip(std::vector<Tensor>& gradients, const ClipConfig& config) {
   clip_by_global_norm(gradients, config.first_global_norm);
   for (Tensor& gradient : gradients) {
     if (config.value) gradient = gradient.clamp(-*config.value, *config.value);
-    if (config.norm) gradient = gradient * (*config.norm / sum_of_squares(gradient).sqrt()).clamp_max(1);
+    if (config.norm) gradient = gradient * (*config.norm / squared_length(gradient).sqrt()).clamp_max(1);
   }
   clip_by_global_norm(gradients, config.global_norm);
 }
@@ -65,6 +58,13 @@ void warn_of_idle_patterns(const OptimizerConfig& config, const Layout& layout) 
 }
 
 }  // namespace
+
+Tensor sum_of_squares(const std::vector<Tensor>& tensors) {
+  std::vector<Tensor> sums;
+  sums.reserve(tensors.size());
+  for (const Tensor& values : tensors) sums.push_back(squared_length(values));
+  return at::stack(sums).sum();
+}
 
 Optimizer::Optimizer(const OptimizerConfig& config, const Layout& layout, const Weights& weights) : config_(config) {
   warn_of_idle_patterns(config, layout);
@@ -122,8 +122,8 @@ void Optimizer::apply_rmsprop(const Entry& entry, const Tensor& gradient, double
 void Optimizer::apply_lars(const Entry& entry, const Tensor& gradient, double rate) const {
   const auto scaled = [&](const Tensor& direction) {
     if (!entry.is_adapted) return direction * rate;
-    const Tensor size = sum_of_squares(entry.weight).sqrt();
-    const Tensor length = sum_of_squares(direction).sqrt();
+    const Tensor size = squared_length(entry.weight).sqrt();
+    const Tensor length = squared_length(direction).sqrt();
     return direction * (at::where((size > 0) & (length > 0), size / length * config_.trust, 1) * rate);
   };
   Tensor push = entry.is_decayed ? gradient.add(entry.weight, config_.weight_decay_rate) : gradient;
@@ -133,27 +133,23 @@ void Optimizer::apply_lars(const Entry& entry, const Tensor& gradient, double ra
   entry.weight.sub_(config_.classic_momentum ? change : scaled(change));
 }
 
-void Optimizer::update(std::vector<Tensor> gradients, const Update& update) {
+void Optimizer::apply(const Entry& entry, const Tensor& gradient, const Update& update) const {
+  if (config_.kind == Kind::kSgd) apply_sgd(entry, gradient, update.rate);
+  if (config_.kind == Kind::kAdam) apply_adam(entry, gradient, update);
+  if (config_.kind == Kind::kRmsProp) apply_rmsprop(entry, gradient, update.rate);
+  if (config_.kind == Kind::kLars) apply_lars(entry, gradient, update.rate);
+}
+
+void Optimizer::update(std::vector<Tensor> gradients, const Update& update, const Gate& gate) {
   const at::NoGradGuard no_grad;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].is_kernel) gradients[i].add_(trained_[i], update.weight_decay);
   }
   clip(gradients, config_.clip);
   for (std::size_t i = 0; i < entries_.size(); ++i) {
-    switch (config_.kind) {
-      case Kind::kSgd:
-        apply_sgd(entries_[i], gradients[i], update.rate);
-        break;
-      case Kind::kAdam:
-        apply_adam(entries_[i], gradients[i], update);
-        break;
-      case Kind::kRmsProp:
-        apply_rmsprop(entries_[i], gradients[i], update.rate);
-        break;
-      case Kind::kLars:
-        apply_lars(entries_[i], gradients[i], update.rate);
-        break;
-    }
+    std::vector<Tensor> changed{entries_[i].weight};
+    for (const auto& slot : entries_[i].slots) changed.push_back(slot.second);
+    gate.pass(changed, [&] { apply(entries_[i], gradients[i], update); });
   }
 }
 

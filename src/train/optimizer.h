@@ -2,8 +2,12 @@
 
 #include "config/optimizer_config.h"
 #include "models/weights.h"
+#include "ops/gate.h"
 
 namespace headway {
+
+// Over all their elements.
+Tensor sum_of_squares(const std::vector<Tensor>& tensors);
 
 // Keras's SGD, Adam and RMSprop, and Model Garden's AdamW and LARS, with their state named and signed as there. The
 // learning rate sits inside SGD's momentum, which matters whenever the rate changes.
@@ -21,7 +25,7 @@ class Optimizer {
     double rate;
     double weight_decay;  // Each kernel's gradient gains this times the kernel.
   };
-  void update(std::vector<Tensor> gradients, const Update& update);
+  void update(std::vector<Tensor> gradients, const Update& update, const Gate& gate = {});
 
   // The state, named "<weight>/<slot>". A resume copies into these.
   [[nodiscard]] NamedTensors slots() const;
@@ -34,6 +38,7 @@ class Optimizer {
     NamedTensors slots;
   };
 
+  void apply(const Entry& entry, const Tensor& gradient, const Update& update) const;
   void apply_sgd(const Entry& entry, const Tensor& gradient, double rate) const;
   void apply_adam(const Entry& entry, const Tensor& gradient, const Update& update) const;
   void apply_rmsprop(const Entry& entry, const Tensor& gradient, double rate) const;

@@ -41,6 +41,11 @@ class RegressionEvaluator final : public Evaluator {
       ++rows_;
       table_.add(std::to_string(notes.record), floats_of(predicted[row]));
       if (names_.empty()) names_ = notes.class_names;
+      if (!wants_picture()) continue;
+      const std::vector<std::int64_t>& shape = batch.fields().at(field::kImage).spec.shape;
+      const Image input =
+          picture_of_input(batch.row<float>(field::kImage, row), shape[1], {.height = shape[0], .width = shape[1]});
+      add_picture(picture_of_values(input, floats_of(predicted[row]), labels, names_));
     }
   }
 
@@ -118,7 +123,7 @@ class RegressionTask final : public Task {
   [[nodiscard]] std::vector<std::string> metric_names() const override {
     return {"mae", "rmse", "mse", "validation_loss"};
   }
-  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation() const override {
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation(const ClassNames& /*names*/) const override {
     return std::make_unique<RegressionEvaluator>(model_, config_, backend_);
   }
 

@@ -4,7 +4,9 @@
 
 namespace headway {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, experiment, step, next_sample, class_names)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GuardState, first_loss, usual_loss, first_squares, usual_squares, bad_steps_in_a_row,
+                                   withheld_steps, is_calm, last_good_step)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunRecord, experiment, step, next_sample, class_names, guard)
 
 std::string serialize_run_record(const RunRecord& record) { return nlohmann::json(record).dump() + "\n"; }
 

@@ -15,12 +15,22 @@ constexpr const char* kAverageFile = "average.safetensors";  // Only if the run 
 constexpr const char* kParamsFile = "params.yaml";
 constexpr const char* kStateFile = "state.json";
 
+// What a Guard remembers. The first of each is 0 until it is known, and the usual ones are slow averages.
+struct GuardState {
+  double first_loss = 0, usual_loss = 0;
+  double first_squares = 0, usual_squares = 0;  // Of the kernels.
+  std::int64_t bad_steps_in_a_row = 0, withheld_steps = 0;
+  bool is_calm = true;              // The latest step.
+  std::int64_t last_good_step = 0;  // The newest checkpoint that was saved in calm; 0 is the start.
+};
+
 // All that a resume needs besides tensors.
 struct RunRecord {
   std::string experiment;
   std::int64_t step = 0;
   std::int64_t next_sample = 0;  // The whole input position.
   ClassNames class_names;        // Those seen in the records so far.
+  GuardState guard;
 };
 
 std::string serialize_run_record(const RunRecord& record);

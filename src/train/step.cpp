@@ -3,17 +3,28 @@
 #include <torch/csrc/autograd/autograd.h>
 
 namespace headway {
+namespace {
 
-TrainStep::TrainStep(const Task& task, const Weights& weights, Optimizer& optimizer, std::int64_t parts)
-    : task_(task), weights_(weights), optimizer_(optimizer), share_(1 / static_cast<double>(parts)) {
-  for (WeightId id = 0; parts > 1 && id < weights.size(); ++id) {
-    if (task.layout().specs()[id].role == WeightSpec::Role::kState) state_before_[id] = weights[id].clone();
+void keep_or_undo(const std::vector<Tensor>& vectors, const Tensor& row_before, const Gate& gate) {
+  std::int64_t at = 0;
+  for (const Tensor& vector : vectors) {
+    gate.keep_or_undo(vector, row_before.narrow(0, at, vector.numel()));
+    at += vector.numel();
   }
 }
 
+}  // namespace
+
+TrainStep::TrainStep(const Task& task, const Weights& weights, Optimizer& optimizer, Form form, std::int64_t parts)
+    : task_(task), optimizer_(optimizer), weights_(weights), form_(form), share_(1 / static_cast<double>(parts)) {
+  for (WeightId id = 0; id < weights.size(); ++id) {
+    if (task.layout().specs()[id].role == WeightSpec::Role::kState) state_.push_back(weights[id].view(-1));
+  }
+  if (!state_.empty()) state_before_ = at::cat(state_);
+}
+
 TrainStep::~TrainStep() {
-  if (gradients_.empty()) return;
-  for (const auto& [id, before] : state_before_) weights_[id].copy_(before);
+  if (!gradients_.empty()) keep_or_undo(state_, state_before_, Gate(at::zeros({}, at::kBool), Form::kTuned));
 }
 
 void TrainStep::add(const NamedTensors& part) {
@@ -28,24 +39,37 @@ void TrainStep::add(const NamedTensors& part) {
   }
 }
 
-NamedTensors TrainStep::finish(std::int64_t step, double rate) {
+StepResult TrainStep::finish(std::int64_t step, double rate) {
   const auto [total_weight, l2_weight_decay] = task_.loss_scales();
+  const Tensor kernel_squares = optimizer_.kernel_squares();
   // The L2 term's gradient is known, so the optimiser adds it without autograd.
-  scalars_["regularization_loss"] = optimizer_.kernel_squares() * (l2_weight_decay / 2);
+  scalars_["regularization_loss"] = kernel_squares * (l2_weight_decay / 2);
   scalars_["total_loss"] = (scalars_.at("model_loss") + scalars_.at("regularization_loss")) * total_weight;
+
+  // A gradient whose square overflows would ruin Adam's state too.
+  Tensor all = scalars_.at("total_loss") + sum_of_squares(gradients_);
+  if (!state_.empty()) all = all + at::cat(state_).sum();
+  const Tensor is_finite = all.isfinite();
+  const Gate gate(is_finite, form_);
+  if (!gate.is_known_open()) keep_or_undo(state_, state_before_, gate);
   optimizer_.update(std::exchange(gradients_, {}),
-                    {.step = step, .rate = rate, .weight_decay = total_weight * l2_weight_decay});
-  return scalars_;
+                    {.step = step, .rate = rate, .weight_decay = total_weight * l2_weight_decay}, gate);
+  return {.scalars = scalars_, .kernel_squares = kernel_squares, .is_finite = is_finite, .gate = gate};
 }
 
-void LossMeter::add(const NamedTensors& scalars) {
-  for (const auto& [name, value] : scalars) sums_[name] = steps_ == 0 ? value : sums_[name] + value;
-  ++steps_;
+void LossMeter::add(const StepResult& step) {
+  for (const auto& [name, value] : step.scalars) {
+    const Tensor kept = at::where(step.is_finite, value, 0);
+    sums_[name] = steps_ == 0 ? kept : sums_[name] + kept;
+  }
+  counted_ = steps_++ == 0 ? step.is_finite.to(at::kInt) : counted_ + step.is_finite;
 }
 
 Scalars LossMeter::means() const {
+  const double count = steps_ == 0 ? 0 : counted_.item<double>();
   Scalars means;
-  for (const auto& [name, sum] : sums_) means[name] = sum.item<double>() / static_cast<double>(steps_);
+  if (count == 0) return means;
+  for (const auto& [name, sum] : sums_) means[name] = sum.item<double>() / count;
   return means;
 }
 

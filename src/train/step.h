@@ -5,39 +5,50 @@
 
 namespace headway {
 
+// All on the device.
+struct StepResult {
+  NamedTensors scalars;   // The means of the task's, with regularization_loss and total_loss.
+  Tensor kernel_squares;  // Before the update.
+  Tensor is_finite;       // Otherwise the step has changed nothing.
+  Gate gate;              // Open if it is finite.
+};
+
 // One update of the weights, from one batch or from the equal parts of one. It reads nothing back from the device.
 // Dropping it unfinished undoes what its parts did to the moving statistics. Borrows all that it is given.
 class TrainStep {
  public:
-  TrainStep(const Task& task, const Weights& weights, Optimizer& optimizer, std::int64_t parts = 1);
+  TrainStep(const Task& task, const Weights& weights, Optimizer& optimizer, Form form, std::int64_t parts = 1);
   TrainStep(const TrainStep&) = delete;
   TrainStep& operator=(const TrainStep&) = delete;
   ~TrainStep();
 
   void add(const NamedTensors& part);
-  // After the last part. Returns the means of the task's scalars, with regularization_loss and total_loss.
-  NamedTensors finish(std::int64_t step, double rate);
+  // After the last part. A step whose loss, gradients or statistics are not finite is withheld whole.
+  StepResult finish(std::int64_t step, double rate);
 
  private:
   const Task& task_;
-  const Weights& weights_;
   Optimizer& optimizer_;
+  const Weights& weights_;
+  Form form_;
   double share_;
-  std::map<WeightId, Tensor> state_before_;
+  std::vector<Tensor> state_;  // The moving statistics.
+  Tensor state_before_;        // All of them in one row.
   std::vector<Tensor> gradients_;
   NamedTensors scalars_;
 };
 
-// Averages steps' scalars on the device, until they are asked for.
+// Averages the scalars of steps that were not withheld, on the device, until they are asked for.
 class LossMeter {
  public:
-  void add(const NamedTensors& scalars);
+  void add(const StepResult& step);
   [[nodiscard]] std::int64_t steps() const { return steps_; }
-  // Waits for the device.
+  // Waits for the device. Empty if all were withheld.
   [[nodiscard]] Scalars means() const;
 
  private:
   NamedTensors sums_;
+  Tensor counted_;
   std::int64_t steps_ = 0;
 };
 

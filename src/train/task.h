@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "config/tree.h"
 #include "formats/events.h"
+#include "formats/sample_pictures.h"
 #include "input/parser.h"
 #include "input/shard_set.h"
 #include "train/backend.h"
@@ -22,6 +23,15 @@ class Evaluator {
   [[nodiscard]] virtual Scalars scores() const = 0;
   // Writes what was predicted into `folder`, and returns the file's path.
   virtual std::string write_results(FileSystem& files, const std::string& folder) const = 0;
+  // Of the first few samples.
+  [[nodiscard]] const std::vector<Image>& pictures() const { return pictures_; }
+
+ protected:
+  [[nodiscard]] bool wants_picture() const { return pictures_.size() < kSamplePictures; }
+  void add_picture(Image picture) { pictures_.push_back(std::move(picture)); }
+
+ private:
+  std::vector<Image> pictures_;
 };
 
 // All that the trainer knows about a model and its data.
@@ -52,7 +62,7 @@ class Task {
   virtual void check_scorable(const Batch& /*batch*/) const {}
   // The scores that every evaluation gives, the most telling first.
   [[nodiscard]] virtual std::vector<std::string> metric_names() const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Evaluator> start_evaluation() const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Evaluator> start_evaluation(const ClassNames& names) const = 0;
 
   // Writes what it makes of the job's inputs into its output folder.
   virtual void predict(const Weights& weights, Prediction& prediction) const = 0;

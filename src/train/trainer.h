@@ -2,19 +2,11 @@
 
 #include "input/damage_ledger.h"
 #include "input/pipeline.h"
-#include "train/any_checkpoint.h"
-#include "train/run_context.h"
-#include "train/step.h"
+#include "train/guard.h"
+#include "train/model_setup.h"
 #include "train/weight_average.h"
 
 namespace headway {
-
-// A model with its weights, and where their training stands.
-struct Model {
-  std::unique_ptr<Task> task;
-  Weights weights;
-  RunRecord record;
-};
 
 // The training loop, with its reports and checkpoints. It borrows all that it is given.
 class Trainer {
@@ -24,15 +16,17 @@ class Trainer {
           const OpenCheckpoint* resumed, std::string params);
 
   // Trains up to an absolute step, and returns its checkpoint, without the files' contents. On a signal or a fault in
-  // the input it saves and then throws. After a divergence it throws without saving.
+  // the input it saves and then throws. It throws BlowUp without saving.
   Checkpoint train_until(std::int64_t step);
   // The averaged weights, if the run has them.
   [[nodiscard]] const Weights& scored_weights() const;
 
  private:
   void restore(const OpenCheckpoint& checkpoint);
-  void take_step(Pipeline& pipeline);
-  void require_healthy(const Scalars& means) const;
+  Batch next_batch(Pipeline& pipeline);
+  // Returns the seconds that it waited for input.
+  double take_step(Pipeline& pipeline);
+  void review();
   void report();
   void save();
 
@@ -46,6 +40,8 @@ class Trainer {
   std::optional<WeightAverage> average_;
   CheckpointStore store_;
   EventWriter events_;
+  Guard guard_;
+  bool has_stepped_ = false;
   LossMeter meter_;
   double metered_seconds_ = 0;
   std::int64_t summarized_step_;

@@ -4,9 +4,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "formats/best_checkpoint.h"
+#include "health/event_history.h"
+#include "health/held_out.h"
 #include "health/log_lines.h"
 #include "records/diagnosis.h"
-#include "train/best_checkpoint.h"
 
 namespace headway {
 
@@ -19,11 +21,18 @@ Validation::Validation(const RunContext& run, const ShardSet& shards, Task& task
       folder_(join_path(run.model_dir, run.config.trainer.validation_folder)),
       best_metric_(run.config.trainer.best_metric.empty() ? task.metric_names()[0] : run.config.trainer.best_metric),
       events_(run.files, folder_) {
-  if (std::ranges::count(task.metric_names(), best_metric_) == 0) {
-    throw UserError("there is no metric named " + best_metric_, "trainer.best_checkpoint_eval_metric",
-                    "choose one of " + join(task.metric_names()));
-  }
+  const auto require_known = [&](const std::string& metric, const std::string& key) {
+    if (std::ranges::count(task.metric_names(), metric) > 0) return;
+    throw UserError("there is no metric named " + metric, key, "choose one of " + join(task.metric_names()));
+  };
+  require_known(best_metric_, "trainer.best_checkpoint_eval_metric");
   run.heartbeat.phase("preparing the evaluation");
+  if (const auto& rule = run.config.health.early_stop) {
+    require_known(rule->metric, "--early_stop");
+    EventHistory earlier(run.files, folder_);
+    earlier.update(event_files_in(run.files, folder_));
+    watched_ = earlier.history().held_out[rule->metric];
+  }
   task.prepare_evaluation(run.files);
   Pipeline pipeline(shards, task.eval_parser(), pipeline_config(1, run.config.validation_data.batch_size));
   if (const auto first = pipeline.next(run.heartbeat.pulse())) task.check_scorable(*first);
@@ -34,7 +43,16 @@ PipelineConfig Validation::pipeline_config(std::int64_t samples, std::int64_t ba
           .end = samples,
           .batch_size = batch_size,
           .threads = run_.config.input.threads,
-          .budget_bytes = run_.config.input.budget_bytes};
+          .budget_bytes = run_.config.input.budget_bytes,
+          .halvings = run_.config.input.halvings};
+}
+
+std::optional<Reason> Validation::reason_to_stop(std::int64_t step) const {
+  const auto& rule = run_.config.health.early_stop;
+  if (!rule) return std::nullopt;
+  return reason_to_stop_early(
+      *rule, watched_.finite(step),
+      rule->metric == best_metric_ ? run_.config.trainer.best_is_highest : is_higher_better(rule->metric));
 }
 
 std::int64_t Validation::sample_count() const {
@@ -50,7 +68,9 @@ void Validation::offer_as_best(const Checkpoint& checkpoint, double value) const
   const BestCheckpoint offered{.step = checkpoint.step,
                                .value = value,
                                .metric = best_metric_,
-                               .data = concat(count_of(sample_count(), "record"), " from ", count_of(bytes, "byte"))};
+                               .data = concat(count_of(sample_count(), "record"), " from ", count_of(bytes, "byte")),
+                               .is_highest = config.best_is_highest,
+                               .folder = config.validation_folder};
   BestCheckpoint best = read_best(run_.files, run_.model_dir).value_or(BestCheckpoint());
   const bool comparable = best.metric == offered.metric && best.data == offered.data;
   // A side evaluation on other data must not cost the run its best checkpoint.
@@ -64,7 +84,7 @@ void Validation::offer_as_best(const Checkpoint& checkpoint, double value) const
   if (!better || config.best_export_folder.empty()) return;
   CheckpointStore exported(run_.files, join_path(run_.model_dir, config.best_export_folder), run_.heartbeat.pulse());
   exported.save(store.load(checkpoint.path));
-  exported.prune(checkpoint.step, 1, std::nullopt);
+  exported.prune(checkpoint.step, 1, {});
 }
 
 void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool write_results) {
@@ -73,7 +93,7 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   const std::int64_t samples = sample_count();
   print_result(eval_start_line(checkpoint.step, steps));
   const Stopwatch clock;
-  const auto evaluator = task_.start_evaluation();
+  const auto evaluator = task_.start_evaluation(names_);
   Pipeline pipeline(shards_, task_.eval_parser(), pipeline_config(samples, batch_size));
   std::int64_t batches = 0;
   std::vector<LostRecord> lost;
@@ -109,12 +129,14 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
                        ": ", lost[0].what));
   }
   print_result(eval_line(checkpoint.step, steps, steps_per_second, clock.seconds(), output));
-  events_.write(checkpoint.step, output);
+  events_.write(checkpoint.step, output, evaluator->pictures());
+  if (const auto& rule = run_.config.health.early_stop) watched_.add(checkpoint.step, output.at(rule->metric));
   output.erase("steps_per_second");
-  run_.heartbeat.metrics(output);
+  run_.heartbeat.evaluated(checkpoint.step, output, clock.seconds());
   try {
     if (run_.checkpoint.empty()) offer_as_best(checkpoint, output.at(best_metric_));
-    if (write_results) log_info("wrote the predictions to " + evaluator->write_results(run_.files, folder_));
+    if (write_results || reason_to_stop(checkpoint.step))
+      log_info("wrote the predictions to " + evaluator->write_results(run_.files, folder_));
   } catch (const Error& error) {
     log_warning(concat("the scores stand, but a file that goes with them is missing: ", error.what(), " (",
                        error.where(), ")"));

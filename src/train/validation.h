@@ -1,5 +1,6 @@
 #pragma once
 
+#include "health/curve.h"
 #include "input/pipeline.h"
 #include "train/checkpoint_store.h"
 #include "train/run_context.h"
@@ -16,8 +17,12 @@ class Validation {
   // Logs the scores of `weights`, which are those of `checkpoint`, and offers it as the best.
   void run(const Weights& weights, const Checkpoint& checkpoint, bool write_results);
 
- private:
+  // By the scores up to `step`, those of earlier starts too.
+  [[nodiscard]] std::optional<Reason> reason_to_stop(std::int64_t step) const;
   [[nodiscard]] std::int64_t sample_count() const;
+  [[nodiscard]] const std::string& best_metric() const { return best_metric_; }
+
+ private:
   void offer_as_best(const Checkpoint& checkpoint, double value) const;
   [[nodiscard]] PipelineConfig pipeline_config(std::int64_t samples, std::int64_t batch_size) const;
 
@@ -29,6 +34,7 @@ class Validation {
   std::string folder_;
   std::string best_metric_;
   EventWriter events_;
+  Curve watched_;  // The metric of health.early_stop.
 };
 
 }  // namespace headway

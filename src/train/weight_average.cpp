@@ -15,13 +15,13 @@ WeightAverage::WeightAverage(const AverageConfig& config, const Layout& layout, 
   }
 }
 
-void WeightAverage::update(std::int64_t steps_done) {
+void WeightAverage::update(std::int64_t steps_done, const Gate& gate) {
   const at::NoGradGuard no_grad;
   const auto since_start = static_cast<double>(steps_done - config_.start_step);
   double decay =
       config_.dynamic_decay ? std::min(config_.decay, (1 + since_start) / (10 + since_start)) : config_.decay;
   if (since_start < 0) decay = 0;
-  for (const WeightId id : ids_) averaged_[id].lerp_(weights_[id], 1 - decay);
+  for (const WeightId id : ids_) gate.pass({averaged_[id]}, [&] { averaged_[id].lerp_(weights_[id], 1 - decay); });
 }
 
 NamedTensors WeightAverage::averages() const {

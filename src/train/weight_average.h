@@ -2,6 +2,7 @@
 
 #include "config/optimizer_config.h"
 #include "models/weights.h"
+#include "ops/gate.h"
 
 namespace headway {
 
@@ -11,7 +12,7 @@ class WeightAverage {
   // At step 0 the averages start at zero, as Model Garden's do, and later at the weights. Borrows both.
   WeightAverage(const AverageConfig& config, const Layout& layout, const Weights& weights, std::int64_t step);
 
-  void update(std::int64_t steps_done);
+  void update(std::int64_t steps_done, const Gate& gate = {});
   // A resume copies into these.
   [[nodiscard]] NamedTensors averages() const;
   // All the weights, with the average in place of each that has one.

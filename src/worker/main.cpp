@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "health/stacks.h"
 #include "worker/run.h"
 
 int main() {
@@ -16,6 +17,7 @@ int main() {
     return static_cast<int>(ExitCode::kBadRequest);
   }
   catch_stop_signals();
+  answer_stack_requests();
   raise_open_file_limit();  // Each compressed shard keeps its inflated copy open.
   Heartbeat heartbeat(kHeartbeatFd);
   heartbeat.phase("starting");

@@ -12,11 +12,13 @@ namespace {
 ExitCode dispatch(const Job& job, Heartbeat& heartbeat) {
   if (job.command == "predict") return predict(local_files(), heartbeat, job);
   const ConfigTree tree = ConfigTree::deserialize(job.config);
-  const RunContext run{.files = local_files(),
-                       .heartbeat = heartbeat,
-                       .model_dir = job.model_dir,
-                       .checkpoint = job.checkpoint,
-                       .config = read_run_config(tree)};
+  RunContext run{.files = local_files(),
+                 .heartbeat = heartbeat,
+                 .model_dir = job.model_dir,
+                 .checkpoint = job.checkpoint,
+                 .config = read_run_config(tree)};
+  run.config.input.halvings = std::min<std::int64_t>(job.input_halvings, 40);
+  run.config.input.cache_bytes >>= run.config.input.halvings;
   run_mode(run, tree, parse_mode(job.mode));
   return ExitCode::kOk;
 }
@@ -31,16 +33,16 @@ Error unexpected(const std::string& what) {
 }  // namespace
 
 ExitCode run_job(const Job& job, Heartbeat& heartbeat) {
-  const auto report = [&](const std::string& code, const Error& error) {
+  const auto report = [&](const std::string& code, const Error& error, Verdict verdict = Verdict::kStopped) {
     if (error.code() == ExitCode::kInterrupted) return error.code();
     log_error(error);
-    heartbeat.failed(code, error);
+    heartbeat.failed(code, error, verdict);
     return error.code();
   };
   try {
     return dispatch(job, heartbeat);
   } catch (const Diverged& error) {
-    return report(error.reason(), error);
+    return report(error.reason(), error, Verdict::kDiverged);
   } catch (const DataError& error) {
     return report("damaged_data", error);
   } catch (const Error& error) {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 PROGRAM = Path(__file__).parents[2] / ".venv/bin/headway"
 DEADLINE_SECONDS = 120
+ENDLESS = {"trainer.train_steps": 1_000_000, "trainer.checkpoint_interval": 1_000_000}
 
 
 def run(*arguments, code=0, **options):
@@ -26,6 +27,19 @@ def run(*arguments, code=0, **options):
 
 def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def status_of(path, *flags, **options):
+    """The JSON of `status`, whose exit code must go with its verdict."""
+    command = [PROGRAM, "status", "--json", str(path), *flags]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_SECONDS, check=False, **options)
+    status = json.loads(ended.stdout)
+    assert ended.returncode == (0 if status["verdict"] in ("finished", "advancing", "starting") else 1)
+    return status
+
+
+def codes(reasons):
+    return [reason["code"] for reason in reasons]
 
 
 def error_of(*arguments, code=2, **options):
@@ -100,7 +114,7 @@ class Background:
 
     def __init__(self, arguments):
         self.process = subprocess.Popen(
-            [PROGRAM, *map(str, arguments), "--json"],
+            [PROGRAM, arguments[0], "--json", *map(str, arguments[1:])],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

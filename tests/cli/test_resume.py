@@ -1,15 +1,12 @@
 """Real processes are killed, frozen and starved, and the run still ends with the weights of an unbroken one."""
 
-import os
 import random
 import resource
 import signal
 import time
 from pathlib import Path
 
-from harness import Background, error_of, flip_bit, run, snapshot, wait_for
-
-ENDLESS = {"trainer.train_steps": 1_000_000, "trainer.checkpoint_interval": 1_000_000}
+from harness import ENDLESS, Background, error_of, flip_bit, run, snapshot, wait_for
 
 
 def test_killed_again_and_again_at_random_moments(short_run, unbroken):
@@ -84,32 +81,6 @@ def test_a_signal_saves_and_exits_75(short_run):
 def test_time_alone_brings_a_checkpoint(short_run):
     run(*short_run.command({"trainer.train_steps": 3, "trainer.checkpoint_seconds": 0}))
     assert short_run.steps_saved() == [1, 2, 3]
-
-
-def test_a_worker_that_dies_or_freezes_is_replaced(short_run, unbroken):
-    with Background(short_run.command({"health.stall_seconds": 5})) as job:
-        wait_for(short_run.steps_saved)
-        os.kill(job.worker(), signal.SIGKILL)
-        wait_for(lambda: 12 in short_run.steps_saved())
-        os.kill(job.worker(), signal.SIGSTOP)
-        status, log = job.finish()
-    assert (status["verdict"], status["restarts"]) == ("finished", 2)
-    assert "ended by signal 9" in log
-    assert "made no progress for 5 s while" in log
-    assert short_run.weights() == unbroken
-
-
-def test_suspending_the_whole_job_is_no_stall_but_a_frozen_worker_is(short_run):
-    with Background(short_run.command({**ENDLESS, "health.stall_seconds": 3, "health.max_restarts": 0})) as job:
-        events = wait_for(lambda: list(short_run.folder.glob("train/*")))[0]
-        job.signal_all(signal.SIGSTOP)
-        time.sleep(4)
-        size = events.stat().st_size
-        job.signal_all(signal.SIGCONT)
-        wait_for(lambda: events.stat().st_size > size + 1000 or job.process.poll() is not None)
-        os.kill(job.worker(), signal.SIGSTOP)
-        status, _ = job.finish(code=1)
-    assert (status["verdict"], status["reasons"][0]["code"]) == ("stalled", "stalled")
 
 
 def test_no_worker_outlives_its_supervisor(short_run):

@@ -16,6 +16,11 @@ def feature(key, kind, values):
     return field(1, field(1, key) + field(2, field(kind, field(1, values))))
 
 
+def event(step, value):
+    payload = b"\x09" + struct.pack("<d", step) + bytes([16, step]) + field(5, field(1, value))
+    return payload + bytes([0xF1, len(payload)])
+
+
 def table_entry(key, value):
     return bytes([0, len(key), len(value)]) + key + value
 
@@ -57,6 +62,17 @@ SEEDS = {
     ],
     "table": [b'image,x,y\na.png,"1,000.5",-2e3\n', b"title\r\nx;image\r\n1 234,5;a\r\n"],
     "audio": [field(1, feature(b"noisy_left", 2, bytes(8)) + feature(b"noisy_right", 2, bytes(8)))],
+    "log": [
+        b"num_steps: 900\nStep 100 per-step time 1.2s\n{'total_loss': 1,\n 'regularization_loss': 2, 'learning_rate': 0}\n",
+        b"Eval metrics at step 5\n\t+ mAP: 0.5\nloss = 1, step = 2 (3 sec)\nLoss for final step: 1.\n^C\n",
+        b"I0101 00:03:20.0 train | step: 1 | steps/sec: 0.1 | output: {'loss': 2}\n eval | step: 1 | eval time: 5 output: {'AP': 1}",
+        b"Epoch 1/9\n5/5 - 1s 2ms/step - loss: 1.0 - val_loss: nan\nEpoch 2: early stopping\n",
+    ],
+    "events": [
+        b"".join(event(step, field(1, b"loss") + b"\x15\0\0\x80\x3f") for step in (1, 2, 3)),
+        event(1, field(1, b"val_x") + field(8, b"\x08\x01" + field(4, bytes(4)))),
+        event(1, field(1, b"p") + field(4, field(4, b"\x89PNG\r\n\x1a\n"))),
+    ],
     "coco": [json.dumps(COCO).encode()],
 }
 

@@ -16,6 +16,8 @@
 #include "formats/records_summary.h"
 #include "formats/safetensors.h"
 #include "formats/tf_weights.h"
+#include "health/page.h"
+#include "health/status_file.h"
 #include "records/examine.h"
 #include "support/memory_files.h"
 
@@ -137,6 +139,22 @@ void fuzz_table(MemoryFiles& files, const std::string& input) {
   convert_table(files, {.csv = "t.csv", .images = "d", .skip_missing = true}, {.prefix = "r"});
 }
 
+void report_on(MemoryFiles& files, const std::string& path) {
+  const RunReport report = RunReader(files, path, {.price_per_hour = 1, .wants_curves = true}).read();
+  status_json(report.status, report.history.sources);
+  require(status_page(files, path, report).find("<script") == std::string::npos);
+}
+
+void fuzz_log(MemoryFiles& files, const std::string& input) {
+  files.contents["d/a.log"] = files.contents["d/pipeline.config"] = input;
+  report_on(files, "d/a.log");
+}
+
+void fuzz_events(MemoryFiles& files, const std::string& input) {
+  files.contents["d/tfevents"] = with_framing(input);
+  report_on(files, "d/tfevents");
+}
+
 void fuzz_audio(MemoryFiles& files, const std::string& input) {
   const std::string& framed = files.contents["r"] = frame_record(input);
   if (const auto streamed = open_noisy_record(files.open("r"), {0, std::ssize(framed)}, 8000))
@@ -159,6 +177,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"config", fuzz_config},
       {"table", fuzz_table},
       {"audio", fuzz_audio},
+      {"log", fuzz_log},
+      {"events", fuzz_events},
       {"coco", fuzz_coco}}.at(secure_getenv("HEADWAY_FUZZ_TARGET"));
   MemoryFiles files;
   try {

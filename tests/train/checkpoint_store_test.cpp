@@ -22,7 +22,7 @@ bool save_with_fault(MemoryFiles& files, std::int64_t step, int changes, MemoryF
   bool finished = false;
   try {
     store.save(state(step));
-    store.prune(step, 1, std::nullopt);
+    store.prune(step, 1, {});
     finished = true;
   } catch (const MemoryFiles::PowerCut&) {
     EXPECT_EQ(fault, MemoryFiles::Fault::kPowerCut);
@@ -84,7 +84,7 @@ TEST(Checkpoints, PruningSparesTheBestAndWhateverItCannotJudge) {
   files.contents["run/ckpt-1-copy/model"] = "";
   for (const std::int64_t step : {0, 1, 2, 3, 4, 5, 99}) store.save(state(step));
   files.contents.erase("run/ckpt-0/manifest.json");
-  store.prune(5, 2, 2);
+  store.prune(5, 2, {2});
   EXPECT_THAT(files.list("run"), ElementsAre("ckpt-0", "ckpt-1-copy", "ckpt-2", "ckpt-4", "ckpt-5", "ckpt-99"));
 }
 

@@ -24,9 +24,9 @@ struct Step {
     const Weights weights = starting_weights(task->layout(), {}, {}, 0, backend.device);
     if (backend.device.is_cpu()) task->calibrate(weights, shards, no_pulse);
     Optimizer optimizer({.clip = {.global_norm = 1e9}}, task->layout(), weights);
-    TrainStep step(*task, weights, optimizer, parts);
+    TrainStep step(*task, weights, optimizer, backend.form, parts);
     for (int part = 0; batch && part < parts; ++part) step.add(backend.upload(*batch));
-    scalars = step.finish(0, 1);
+    scalars = step.finish(0, 1).scalars;
     moved = name_weights(task->layout(), weights);
     gradients = optimizer.slots();  // At a rate of 1, the first velocity is minus the gradient.
   }

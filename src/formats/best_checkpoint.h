@@ -15,6 +15,8 @@ struct BestCheckpoint {
   double value = 0;
   std::string metric, data;    // Scores are comparable only if both are the same.
   std::int64_t last_step = 0;  // The latest that was scored.
+  bool is_highest = true;
+  std::string folder = "validation";  // Of the scores' events.
 };
 
 // Empty if there is none, or it is damaged.

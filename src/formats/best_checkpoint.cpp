@@ -1,4 +1,4 @@
-#include "train/best_checkpoint.h"
+#include "formats/best_checkpoint.h"
 
 #include <nlohmann/json.hpp>
 
@@ -12,7 +12,7 @@ constexpr const char* kFileName = "best.json";
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestCheckpoint, step, value, metric, data, last_step)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestCheckpoint, step, value, metric, data, last_step, is_highest, folder)
 
 std::optional<BestCheckpoint> read_best(FileSystem& files, const std::string& model_dir) {
   const std::string path = join_path(model_dir, kFileName);

@@ -1,5 +1,5 @@
 #include "health/log_lines.h"
-#include "health/status.h"
+
 #include "support/helpers.h"
 
 namespace headway {
@@ -15,17 +15,6 @@ TEST(LogLines, AreModelGardens) {
   const std::string key(80, 'k');
   EXPECT_THAT(train_line(1, 1, {{"a", NAN}, {key, 1}}),
               HasSubstr("output: \n    {'a': nan,\n     '" + key + "': 1.0}"));
-}
-
-TEST(RunStatus, SaysNullUntilItKnowsAndThenForecasts) {
-  RunStatus status;
-  EXPECT_THAT(status.to_json(), AllOf(HasSubstr(R"("verdict":"starting")"), HasSubstr(R"("seconds_left":null)")));
-  status.update(R"({"step": 10, "total_steps": 112})");
-  status.update(R"({"step": 11, "seconds": 1})");
-  status.update(R"({"step": 12, "seconds": 3})");
-  status.update(R"({"phase": "saving"})");
-  EXPECT_EQ(status.to_line(), "step 12 of 112, 2 s a step, 3 min 20 s left: saving");
-  EXPECT_EQ(status.verdict, "advancing");
 }
 
 }  // namespace

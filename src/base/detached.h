@@ -1,0 +1,17 @@
+#pragma once
+
+#include <future>
+#include <thread>
+
+namespace headway {
+
+// For work that may hang in the kernel. The thread is never joined, so `action` must own what it uses.
+template <typename Action>
+auto run_detached(Action action) {
+  std::packaged_task<decltype(action())()> task(std::move(action));
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  return result;
+}
+
+}  // namespace headway

@@ -1,0 +1,103 @@
+#include <unistd.h>
+
+#include <cmath>
+#include <thread>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/progress.h"
+#include "cli/command.h"
+#include "health/page.h"
+#include "health/status_file.h"
+#include "health/status_text.h"
+#include "storage/pattern.h"
+
+namespace headway {
+namespace {
+
+constexpr double kWatchSeconds = 2;
+
+struct StatusRequest {
+  std::string path, html;
+  std::int64_t total_steps = 0;
+  double price_per_hour = -1;
+  bool watch = false;
+};
+
+// For that long, or to the end. False at the end.
+bool read_standard_input(RunReader& reader, double seconds) {
+  for (const Stopwatch waited; waited.seconds() < seconds;) {
+    std::string bytes;
+    if (!read_some(STDIN_FILENO, bytes, 100)) return false;
+    reader.feed(bytes);
+  }
+  return true;
+}
+
+// The page must not take the place of a file that it is made from.
+void write_page(const StatusRequest& request, const RunReport& report) {
+  const std::string path = expand_home(request.html);
+  std::error_code ignored;
+  bool is_source = base_name(path) == kStatusFile || base_name(path) == kWatchFile;
+  for (const Source& source : report.history.sources)
+    is_source |= std::filesystem::equivalent(source.path, path, ignored);
+  if (is_source)
+    throw UserError("the page would replace one of the run's files", path, "give --html a name such as run.html");
+  local_files().publish(path, status_page(local_files(), request.path, report));
+}
+
+// On a terminal it redraws, and into a pipe it writes a line when there is news.
+void show_meanwhile(const Status& status, std::string& shown) {
+  if (isatty(STDERR_FILENO) != 0) {
+    log_info("\033[H\033[J" + status_text(status));
+  } else if (const std::string news = name_of(status.verdict) + std::to_string(status.step.value_or(-1));
+             std::exchange(shown, news) != news) {
+    log_info(status_line(status));
+  }
+}
+
+ExitCode status(const StatusRequest& request, bool json) {
+  if (request.path.empty())
+    throw UserError("the path is empty", "", "name a model_dir, an event file or a log, or - for stdin");
+  const bool from_input = request.path == "-";
+  RunReader reader(
+      local_files(), from_input ? "" : expand_home(request.path),
+      {.total_steps = request.total_steps > 0 ? std::optional(request.total_steps) : std::nullopt,
+       .price_per_hour = request.price_per_hour >= 0 ? std::optional(request.price_per_hour) : std::nullopt,
+       .wants_curves = !request.html.empty()});
+  for (std::string shown;;) {
+    const bool may_grow =
+        from_input ? read_standard_input(reader, request.watch ? kWatchSeconds : INFINITY) : request.watch;
+    if (from_input && may_grow && !reader.has_log()) continue;
+    const RunReport report = reader.read();
+    if (!request.html.empty()) write_page(request, report);
+    if (may_grow && (report.status.supervisor || report.status.verdict >= Verdict::kPlateaued)) {
+      show_meanwhile(report.status, shown);
+      if (!from_input) std::this_thread::sleep_for(std::chrono::duration<double>(kWatchSeconds));
+      continue;
+    }
+    print_result(json ? status_json(report.status, report.history.sources) : status_text(report.status));
+    if (!request.html.empty()) log_info("wrote " + request.html);
+    return is_well(report.status.verdict) ? ExitCode::kOk : ExitCode::kProblem;
+  }
+}
+
+}  // namespace
+
+void add_status(Command& root) {
+  Command command =
+      root.subcommand("status", "Say whether a run is advancing, when it will finish and what it will cost");
+  const auto request = std::make_shared<StatusRequest>();
+  command.option("path", request->path,
+                 "A model_dir (ours or TensorFlow's), an event file, a console log, or - for stdin",
+                 Command::Need::kRequired);
+  command.option("--total_steps", request->total_steps, "The planned steps, or Keras's epochs, if the run does not say",
+                 1, kLargestStep);
+  command.option("--price_per_hour", request->price_per_hour, "What the machine costs", 0, 1e9);
+  command.flag("watch", request->watch, "Keep looking until the run has ended or gone wrong");
+  command.option("--html", request->html, "Also write a self-contained page to this file");
+  command.on_run("headway status train.log --total-steps 200000 --price-per-hour 4.96",
+                 [=](bool json) { return status(*request, json); });
+}
+
+}  // namespace headway

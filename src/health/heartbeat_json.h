@@ -1,0 +1,12 @@
+#pragma once
+
+#include "health/heartbeat.h"
+#include "health/json_fields.h"
+
+namespace headway {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunPlan, last_step, steps_per_epoch, checkpoint_interval, checkpoint_seconds,
+                                   validation_interval, validation_steps, best_metric, best_is_highest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, verdict, reason)
+
+}  // namespace headway

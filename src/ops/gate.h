@@ -1,0 +1,38 @@
+#pragma once
+
+#include "ops/tensor.h"
+
+namespace headway {
+
+// Lets changes to tensors happen, or withholds them, by a flag that stays on the device. The tuned form is the CPU's,
+// where looking at the flag costs nothing.
+class Gate {
+ public:
+  Gate() = default;  // Open.
+  // `is_open` is a bool of rank 0.
+  Gate(const Tensor& is_open, Form form)
+      : flag_(form == Form::kTuned ? Tensor() : is_open), is_shut_(form == Form::kTuned && !is_open.item<bool>()) {}
+
+  // `change` works in place on `changed`.
+  template <typename Change>
+  void pass(const std::vector<Tensor>& changed, const Change& change) const {
+    if (is_shut_) return;
+    std::vector<Tensor> before;
+    for (std::size_t i = 0; flag_.defined() && i < changed.size(); ++i) before.push_back(changed[i].clone());
+    change();
+    for (std::size_t i = 0; i < before.size(); ++i) keep_or_undo(changed[i], before[i]);
+  }
+
+  [[nodiscard]] bool is_known_open() const { return !flag_.defined() && !is_shut_; }
+  // For a change that is made already.
+  void keep_or_undo(const Tensor& changed, const Tensor& before) const {
+    if (flag_.defined()) changed.copy_(at::where(flag_, changed, before));
+    if (is_shut_) changed.copy_(before);
+  }
+
+ private:
+  Tensor flag_;
+  bool is_shut_ = false;
+};
+
+}  // namespace headway

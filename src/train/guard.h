@@ -1,0 +1,56 @@
+#pragma once
+
+#include "base/error.h"
+#include "train/run_record.h"
+#include "train/step.h"
+
+namespace headway {
+
+// Training cannot usefully go on from these weights.
+struct BlowUp {
+  std::string code, what;
+  std::int64_t step;
+  std::int64_t next_sample;  // After those that led to it.
+  std::int64_t last_good_step;
+};
+
+// Watches the steps for a blow-up. It reads them from the device many at a time, and judges them one by one, so that
+// what it finds does not depend on when it looks. Borrows the record, where its state is kept.
+class Guard {
+ public:
+  struct Withheld {
+    std::int64_t step;
+    std::vector<std::int64_t> records;
+  };
+
+  Guard(RunRecord& record, double loss_upper_bound, double l2_weight_decay)
+      : record_(record), state_(record.guard), loss_upper_bound_(loss_upper_bound), l2_weight_decay_(l2_weight_decay) {}
+
+  // Of the step that the record has just counted.
+  void add(const StepResult& result, std::vector<std::int64_t> records);
+  [[nodiscard]] bool is_due() const;
+  // These wait for the device, and throw BlowUp.
+  void review(const std::function<void(const Withheld&)>& report);
+  // After a review. It also notes whether these weights are good to come back to.
+  void approve_saving(const Tensor& kernel_squares, const Weights& weights, bool is_last);
+
+ private:
+  struct Pending {
+    Withheld identity;
+    std::int64_t next_sample;
+    Tensor facts;  // The loss, the kernels' squares, and 1 if it was finite.
+  };
+  void judge(const Pending& step, double loss, double squares, bool is_finite);
+  void require_sound_weights(double squares, std::int64_t step, std::int64_t next_sample) const;
+
+  RunRecord& record_;
+  GuardState& state_;
+  double loss_upper_bound_, l2_weight_decay_;
+  std::vector<Pending> pending_;
+};
+
+// Throws UserError for the weights of a checkpoint that have blown up, unless `forced`. The guard then starts from
+// them.
+void require_resumable(const Task& task, const Weights& weights, RunRecord& record, bool forced);
+
+}  // namespace headway

@@ -1,0 +1,53 @@
+#include "train/model_setup.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "config/experiments.h"
+#include "input/experiment_input.h"
+#include "train/weight_source.h"
+
+namespace headway {
+
+std::unique_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training) {
+  const DataConfig& data = training ? run.config.train_data : run.config.validation_data;
+  auto shards = std::make_unique<ShardSet>(run.files, data, run.heartbeat.pulse());
+  shards->report_gaps(run.config.health.max_lost_fraction);
+  log_info(concat(data.key, ".input_path: ", count_of(shards->record_count(), "record"), " in ",
+                  count_of(std::ssize(shards->files()), "file")));
+  complete_from_records(tree, training, *shards, run.heartbeat.pulse());
+  return shards;
+}
+
+Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
+                    const OpenCheckpoint& checkpoint, Purpose purpose) {
+  if (family_of(checkpoint.record.experiment) != family_of(tree.experiment())) {
+    throw UserError("the checkpoint belongs to another model: " + checkpoint.record.experiment, checkpoint.path,
+                    "use that --experiment, or choose another --model_dir");
+  }
+  Model model{.task = make_task(tree, checkpoint.model.traits, backend), .record = checkpoint.record};
+  model.weights = located(checkpoint.path, [&] {
+    return restore_for_scoring(model.task->layout(), checkpoint.model, checkpoint.averages,
+                               purpose == Purpose::kRun && run.config.average, backend.device);
+  });
+  model.record.experiment = tree.experiment();
+  print_result(concat("restored model from ", checkpoint.path, "."));
+  print_result(concat("restored from checkpoint: ", checkpoint.path));
+  run.heartbeat.position(model.record.step, run.config.trainer.train_steps);
+  return model;
+}
+
+Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend, const ShardSet& shards) {
+  const InitConfig& init = run.config.init;
+  const StoredWeights stored =
+      init.source.empty() ? StoredWeights() : open_starting_weights(run.files, init.source, run.heartbeat.pulse());
+  run.heartbeat.phase("initializing the model");
+  // The traits describe the backbone, so they come along only with it.
+  Model model{.task = make_task(tree, init.takes("backbone") ? stored.traits : WeightTraits(), backend),
+              .record = {.experiment = tree.experiment()}};
+  model.weights = starting_weights(model.task->layout(), stored, init, run.config.runtime.seed, backend.device);
+  model.task->calibrate(model.weights, shards, run.heartbeat.pulse());
+  run.heartbeat.position(0, run.config.trainer.train_steps);
+  return model;
+}
+
+}  // namespace headway

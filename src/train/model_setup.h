@@ -1,0 +1,23 @@
+#pragma once
+
+#include "train/any_checkpoint.h"
+#include "train/run_context.h"
+#include "train/task.h"
+
+namespace headway {
+
+// A model with its weights, and where their training stands.
+struct Model {
+  std::unique_ptr<Task> task;
+  Weights weights;
+  RunRecord record;
+};
+
+// Also sets the keys that were left for the records to decide.
+std::unique_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training);
+
+Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
+                    const OpenCheckpoint& checkpoint, Purpose purpose);
+Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend, const ShardSet& shards);
+
+}  // namespace headway

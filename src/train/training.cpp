@@ -1,0 +1,138 @@
+#include "train/training.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "formats/best_checkpoint.h"
+#include "health/faults.h"
+#include "input/shard_list.h"
+#include "storage/folder_lock.h"
+#include "train/rollbacks.h"
+#include "train/trainer.h"
+#include "train/validation.h"
+
+namespace headway {
+namespace {
+
+std::int64_t last_useful_step(const RunConfig& config) {
+  const std::int64_t total = config.trainer.train_steps;
+  const std::int64_t idle_from = first_idle_step(config.schedule, total);
+  return config.health.stops_at_zero_rate && is_wasteful(total - idle_from, total) ? idle_from : total;
+}
+
+Finding stopped_at_zero_rate(std::int64_t last, std::int64_t total) {
+  return {Verdict::kNotLearning,
+          {.code = "zero_learning_rate",
+           .message = concat("the learning rate is 0 from step ", grouped(last),
+                             " on, so the run ends there, without its last ", count_of(total - last, "step")),
+           .hint = "make the schedule as long as the run; health.stop_at_zero_rate=false takes those steps anyway"}};
+}
+
+class Training {
+ public:
+  Training(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode)
+      : run_(run),
+        tree_(std::move(tree)),
+        backend_(backend),
+        mode_(mode),
+        shards_(open_shards(run, tree_, /*training=*/true)),
+        held_out_(evaluates(mode) ? open_shards(run, tree_, /*training=*/false) : nullptr),
+        last_(last_useful_step(run.config)),
+        interval_(mode == Mode::kTrainAndEval ? run.config.trainer.validation_interval : 0) {}
+
+  void run() {
+    run_.heartbeat.phase("locking " + run_.model_dir);
+    const FolderLock lock(run_.model_dir);
+    for (Rollbacks rollbacks(run_, tree_.to_yaml());;) {
+      try {
+        attempt(rollbacks);
+        return;
+      } catch (const BlowUp& blow_up) {
+        rollbacks.roll_back(blow_up);
+      }
+    }
+  }
+
+ private:
+  // Nothing in model_dir changes before this.
+  void claim(const OpenCheckpoint* resumed, const Validation* validation) {
+    const RunConfig& config = run_.config;
+    if (resumed != nullptr) {
+      for (const std::string& change : tree_.changes_since(resumed->params)) log_info("changed: " + change);
+      reconcile_shard_list(run_.files, run_.model_dir, *shards_, config.train_data);
+    } else {
+      store_shard_list(run_.files, run_.model_dir, *shards_, config.train_data);
+    }
+    // A TensorFlow run keeps its own params.yaml. Ours is in each checkpoint too.
+    if (!find_tf_checkpoint(run_.files, run_.model_dir))
+      run_.files.publish(join_path(run_.model_dir, kParamsFile), tree_.to_yaml());
+    const auto in_batches = [&](std::int64_t samples) {
+      return static_cast<double>(samples) / static_cast<double>(config.train_data.batch_size);
+    };
+    run_.heartbeat.claimed({.last_step = last_,
+                            .steps_per_epoch = in_batches(shards_->record_count()),
+                            .checkpoint_interval = config.trainer.checkpoint_interval,
+                            .checkpoint_seconds = config.trainer.checkpoint_seconds,
+                            .validation_interval = interval_,
+                            .validation_steps = validation != nullptr ? in_batches(validation->sample_count()) : 0,
+                            .best_metric = validation != nullptr ? validation->best_metric() : "",
+                            .best_is_highest = config.trainer.best_is_highest});
+    if (last_ < config.trainer.train_steps)
+      log_warning(stopped_at_zero_rate(last_, config.trainer.train_steps).reason.message);
+  }
+
+  void attempt(const Rollbacks& rollbacks) {
+    print_result("restoring or initializing model...");
+    auto resumed = open_newest_checkpoint(run_.files, run_.model_dir, Purpose::kResume, run_.heartbeat.pulse());
+    Model model = resumed ? restore_model(run_, tree_, backend_, *resumed, Purpose::kResume)
+                          : new_model(run_, tree_, backend_, *shards_);
+    if (resumed)
+      located(resumed->path, [&] {
+        require_resumable(*model.task, model.weights, model.record, run_.config.health.resumes_blown_up);
+      });
+    rollbacks.skip_samples(model.record);
+    log_info("the model has " + count_of(model.task->layout().trainable_count(), "trainable parameter"));
+    const auto validation =
+        held_out_ ? std::make_unique<Validation>(run_, *held_out_, *model.task, model.record.class_names, mode_)
+                  : nullptr;
+    claim(resumed ? &*resumed : nullptr, validation.get());
+
+    Trainer trainer(run_, backend_, *shards_, model, resumed ? &*resumed : nullptr, tree_.to_yaml());
+    resumed.reset();
+    const std::int64_t total = run_.config.trainer.train_steps;
+    if (model.record.step >= total && total > 0)
+      log_info("training is already complete; raise trainer.train_steps to go on");
+    // An evaluation that was cut off comes first.
+    const std::int64_t scored = read_best(run_.files, run_.model_dir).value_or(BestCheckpoint()).last_step;
+    std::int64_t from = model.record.step > scored ? model.record.step - 1 : model.record.step;
+    for (bool done = false; !done; from = model.record.step) {
+      if (const auto reason = validation ? validation->reason_to_stop(from) : std::nullopt) {
+        run_.heartbeat.found({Verdict::kFinished, *reason});
+        return;
+      }
+      const Checkpoint reached =
+          trainer.train_until(interval_ > 0 ? std::min(last_, (from / interval_ + 1) * interval_) : last_);
+      done = reached.step >= last_;
+      if (validation) validation->run(trainer.scored_weights(), reached, /*write_results=*/done);
+    }
+    if (model.record.step < total) run_.heartbeat.found(stopped_at_zero_rate(last_, total));
+  }
+
+  const RunContext& run_;
+  ConfigTree tree_;
+  const Backend& backend_;
+  Mode mode_;
+  std::unique_ptr<ShardSet> shards_, held_out_;
+  std::int64_t last_, interval_;
+};
+
+}  // namespace
+
+void train(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode) {
+  if (run.config.health.early_stop && (mode != Mode::kTrainAndEval || run.config.trainer.validation_interval == 0)) {
+    throw UserError("stopping early needs evaluations along the way", "--early_stop",
+                    "give validation data, --mode=train_and_eval and a trainer.validation_interval");
+  }
+  Training(run, std::move(tree), backend, mode).run();
+}
+
+}  // namespace headway
