@@ -39,8 +39,9 @@ void forecast(const History& history, Status& status) {
 void judge_ending(const History& history, Status& status) {
   if (history.is_complete()) {
     const bool is_early = history.ending_text.find("early stopping") != std::string::npos;
-    status.reach(Verdict::kFinished,
-                 concat(is_early ? "it stopped early by its own rule; " : "", course_of_loss(history)));
+    const auto saved = history.sources.empty() ? std::nullopt : history.sources[0].final_checkpoint_step;
+    status.reach(Verdict::kFinished, concat(is_early ? "it stopped early by its own rule; " : "",
+                 saved ? concat("it saved step ", grouped(*saved), "; ") : "", course_of_loss(history)));
   } else if (history.ending == History::Ending::kInterrupted) {
     status.add({Verdict::kStopped,
                 {.code = "interrupted",

@@ -54,9 +54,8 @@ std::vector<Score> scores_of(const History& history) {
     const bool is_chosen = name == history.chosen_metric;
     const auto rank = is_chosen ? 0 : rank_of(name);
     Score score = score_of(name, curve, is_chosen ? history.chosen_is_highest : is_higher_better(name));
-    if (!rank || score.points.empty() || curve.last().value == -1 ||
-        (curve.last().value == 0 && rank_as_loss(name) > 0))
-      continue;
+    const double last = curve.empty() ? NAN : curve.last().value;
+    if (!rank || !std::isfinite(last) || last == -1 || (last == 0 && rank_as_loss(name) > 0)) continue;
     ranked.emplace(*rank + (is_chosen ? 0 : 1), std::move(score));
   }
   std::vector<Score> scores;
@@ -107,9 +106,11 @@ Outlook outlook_of(const Score& score) {
 }
 
 // No gain shows in the last `span` steps, and they, or up to three times as many, rule one out.
-bool is_flat(std::span<const Point> points, double span, std::size_t fewest_points) {
+bool is_flat(std::vector<Point> points, double span, std::size_t fewest_points) {
   if (points.empty()) return false;
   const auto last = static_cast<double>(points.back().step);
+  const double usual = median_value(since(points, last - 3 * span));
+  std::erase_if(points, [&](const Point& point) { return point.value < usual - 2 * std::abs(usual); });  // Spikes.
   for (const double spans : {1, 2, 3}) {
     const double first = last - spans * span;
     if (static_cast<double>(points.front().step) > first) return false;

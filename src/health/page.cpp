@@ -24,8 +24,8 @@ h1{font-size:21px;font-weight:500;margin:6px 0 14px}h2{font-size:16px;margin:30p
 #verdict{color:#fff;background:#b3261e;border-radius:5px;padding:3px 10px;margin-right:6px;font-size:17px;white-space:nowrap}
 #verdict.well{background:#1a7340}#verdict.idle{background:#8a5a00}
 p,th,figcaption span{color:var(--dim)}p{margin:0}table{border-collapse:collapse}
-th,td{text-align:left;vertical-align:top;padding:3px 18px 3px 0;font-weight:400}th,td:not(:last-child){white-space:nowrap}
-.bar{height:10px;border-radius:5px;background:var(--line);overflow:hidden;min-width:min(320px,30vw);margin:6px 0}
+th,td{text-align:left;vertical-align:top;padding:3px 18px 3px 0;font-weight:400}th,td:not(:last-child){overflow-wrap:normal}
+.bar{height:10px;border-radius:5px;background:var(--line);overflow:hidden;min-width:min(320px,20vw);margin:6px 0}
 .bar div{height:100%;background:var(--mark)}h1+.bar{margin-bottom:14px}
 .tiles{display:grid;grid-template-columns:repeat(auto-fill,minmax(300px,1fr));gap:16px}
 .tiles.pictures{grid-template-columns:repeat(auto-fill,minmax(240px,1fr))}figure{margin:0}svg,img{width:100%}

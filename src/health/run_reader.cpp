@@ -32,8 +32,10 @@ bool starts_with_a_record(FileSystem& files, const std::string& path) {
 
 void judge_supervisor(Status& status, double age) {
   if (!status.supervisor) return;
+  const std::optional<bool> runs = is_running(*status.supervisor);
+  if (runs && status.supervisor_clock) status.seconds_since_update = age = steady_time() - *status.supervisor_clock;
   const std::string when = concat(format_duration(age), " ago");
-  if (is_running(*status.supervisor).value_or(age < kStaleSeconds)) {
+  if (runs.value_or(age < kStaleSeconds)) {
     if (age < kStaleSeconds) return;
     status.add({Verdict::kStalled,
                 {.code = "silent",

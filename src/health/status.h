@@ -65,7 +65,8 @@ struct Status {
   std::optional<double> seconds_since_update;
   // Only a supervisor knows these.
   std::optional<std::int64_t> worker_pid;
-  std::optional<std::string> supervisor;  // Its process_identity(), until it ends.
+  std::optional<std::string> supervisor;   // Its process_identity(), until it ends.
+  std::optional<double> supervisor_clock;  // Its steady_time() when it wrote this.
   Scalars seconds_by_activity;
   std::vector<Incident> incidents;
 

@@ -42,6 +42,7 @@ void for_each_plain_field(AnyStatus& status, const Visit& visit) {
   visit("seconds_since_update", status.seconds_since_update);
   visit("worker_pid", status.worker_pid);
   visit("supervisor", status.supervisor);
+  visit("supervisor_clock", status.supervisor_clock);
   visit("seconds_by_activity", status.seconds_by_activity);
   visit("incidents", status.incidents);
 }

@@ -25,8 +25,11 @@ std::future<void> StatusWriter::start(const std::string& path, std::string text)
   });
 }
 
-void StatusWriter::offer(const Status& status) {
+void StatusWriter::offer(Status status, std::int64_t worker_pid) {
   constexpr double kEverySeconds = 2;
+  status.worker_pid = worker_pid;
+  status.supervisor = identity_;
+  status.supervisor_clock = steady_time();
   const std::pair state{status.verdict, status.worker_pid};
   if (written_ == state && since_written_.seconds() < kEverySeconds) return;
   if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <future>
 #include <mutex>
 
+#include "base/process_info.h"
 #include "base/progress.h"
 #include "health/status.h"
 
@@ -17,7 +20,7 @@ class StatusWriter {
   // What the file holds from before.
   [[nodiscard]] std::optional<Status> read_earlier() const;
   // Returns at once. It writes every two seconds, and on each change of the verdict or the worker.
-  void offer(const Status& status);
+  void offer(Status status, std::int64_t worker_pid);
   // These wait a while for the write to be durable.
   void write_last(const Status& status);
   void write_beside(const std::string& name, const std::string& text) const;
@@ -27,6 +30,7 @@ class StatusWriter {
 
   FileSystem& files_;
   std::string path_;
+  std::string identity_ = process_identity(getpid());
   std::future<void> writing_;
   std::shared_ptr<std::once_flag> warned_ = std::make_shared<std::once_flag>();
   std::optional<std::pair<Verdict, std::optional<std::int64_t>>> written_;

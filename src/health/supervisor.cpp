@@ -192,8 +192,6 @@ class Supervisor {
       if (ending_) worker.signal(SIGTERM);
     }
     Status status = current_status();
-    status.worker_pid = worker.pid();
-    status.supervisor = identity_;
     if (const Activity activity = activity_of(reports_.phase); silence > deadlines_.unusual_for(activity)) {
       status.add({Verdict::kStalled,
                   {.code = "stalled",
@@ -204,7 +202,7 @@ class Supervisor {
     if (reports_.findings.empty() && !ending_) warnings_.announce(status);
     const auto total = static_cast<double>(std::max<std::int64_t>(status.total_steps.value_or(1), 1));
     progress_.show(static_cast<double>(status.step.value_or(0)) / total, status_line(status));
-    if (reports_.plan) writer_.offer(status);
+    if (reports_.plan) writer_.offer(std::move(status), worker.pid());
   }
 
   Job job_;
@@ -215,7 +213,6 @@ class Supervisor {
   Account account_;
   WorkerReports reports_;
   Deadlines deadlines_;
-  std::string identity_ = process_identity(getpid());
   std::optional<Finding> ending_;  // Why the supervisor ends the run.
   double stopped_at_ = 0;          // The silence when the worker was last seen not stopped.
   bool was_claimed_ = false;

@@ -178,9 +178,7 @@ class Watcher {
       log_info("headway: " + status_line(status));
       since_line_.lap();
     }
-    status.worker_pid = child.pid();
-    status.supervisor = identity_;
-    writer_.offer(status);
+    writer_.offer(std::move(status), child.pid());
   }
 
   std::optional<Finding> reason_to_end(const Status& status) {
@@ -195,7 +193,6 @@ class Watcher {
   StatusWriter writer_;
   Account account_;
   CommandTrail trail_;
-  std::string identity_ = process_identity(getpid());
   std::optional<Finding> ending_;
   std::optional<Reason> gave_up_;
   std::optional<std::int64_t> previous_start_;

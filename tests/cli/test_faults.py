@@ -155,7 +155,7 @@ def test_a_rollback_skips_the_samples_that_led_to_it(tmp_path):
     settings = {
         "task.train_data.input_path": convert([]),
         "task.train_data.global_batch_size": 2,
-        "task.model.input_size": [32, 32],
+        "task.image_size": [32, 32],
         "task.label_shape": [1],
         "trainer.checkpoint_interval": 5,
     }

@@ -25,11 +25,13 @@ def test_a_budget_saves_and_stops_and_adds_up_over_starts(short_run):
 
 
 def test_an_early_stop_is_finished_and_stays_so(short_run):
-    settings = {"trainer.validation_interval": 2, f"{SCHEDULE}.initial_learning_rate": 1e-9}
-    command = [*short_run.command(settings, mode="train_and_eval"), "--early-stop=AP75:2"]
+    settings = {"trainer.validation_interval": 2, "trainer.best_checkpoint_eval_metric": "ARmax100"}
+    settings["trainer.best_checkpoint_metric_comp"] = "lower"
+    command = [*short_run.command(settings, mode="train_and_eval"), "--early-stop=ARmax100:2"]
     for _ in range(2):
         status = run_json(*command)
-        assert (status["verdict"], codes(status["reasons"]), status["step"]) == ("finished", ["early_stop"], 6)
+        assert (status["verdict"], codes(status["reasons"])) == ("finished", ["early_stop"])
+        assert status["step"] == status["held_out"][0]["best_step"] + 4 < short_run.STEPS
     assert (short_run.folder / "validation/results.json").exists()
 
 

@@ -90,7 +90,7 @@ def test_real_runs_get_their_verdicts(data, tmp_path):
         "tfod2_dict_windows": "finished",
         "estimator_finished": "finished",
         "model_garden_unfinished": "advancing",
-        "keras3_early_stop": "advancing",
+        "keras3_early_stop": "plateaued",
         "keras_nan": "diverged",
     }
     resumed = status(data / "events/tfod2-resumed", "--total-steps=10000")
