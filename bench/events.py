@@ -17,7 +17,7 @@ TAGS = ["Loss/total_loss", "Loss/classification_loss", "Loss/localization_loss",
 
 
 def write_events(folder: Path, with_pictures: bool) -> tuple[Path, float]:
-    """TensorFlow writes a stretch of a run, which is repeated as if it were restarted. Also gives the bytes a record."""
+    """TensorFlow writes a stretch of a run, which is repeated as if it were restarted. Also gives a record's size."""
     picture = np.random.default_rng(0).integers(0, 256, (1, 200, 200, 3), np.uint8)
     steps = 100 if with_pictures else 5000
     with tf.summary.create_file_writer(str(folder)).as_default():
@@ -58,7 +58,8 @@ def main() -> int:
             ours, mib = sorted(our_rate_and_mib(path) for _ in range(3))[1]
             theirs = peer_rate(path, record_bytes)
         print(
-            f"{name}: status {ours / 1e6:.0f} MB/s in {mib:.0f} MiB, TensorBoard {theirs / 1e6:.1f} MB/s: {ours / theirs:.0f} times"
+            f"{name}: status {ours / 1e6:.0f} MB/s in {mib:.0f} MiB, "
+            f"TensorBoard {theirs / 1e6:.1f} MB/s: {ours / theirs:.0f} times"
         )
         missed |= ours < 10 * theirs or mib >= 100
     return int(missed)

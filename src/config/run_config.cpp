@@ -54,8 +54,8 @@ std::optional<EarlyStop> read_early_stop(const Section& health) {
   const std::string text = health.text("early_stop");
   if (text.empty()) return std::nullopt;
   const auto colon = text.rfind(':');
-  const EarlyStop rule{.metric = std::string(trim(text.substr(0, colon))),
-                       .patience = parse_integer(trim(text.substr(colon + 1))).value_or(0)};
+  EarlyStop rule{.metric = std::string(trim(text.substr(0, colon))),
+                 .patience = parse_integer(trim(text.substr(colon + 1))).value_or(0)};
   if (colon == std::string::npos || rule.metric.empty() || rule.patience < 1)
     health.refuse("early_stop", "a metric and a count of evaluations, such as AP:3");
   return rule;

@@ -12,7 +12,7 @@ namespace {
 std::string course_of_loss(const History& history) {
   const std::vector<Point> points = history.loss() != nullptr ? history.loss()->finite() : std::vector<Point>();
   if (points.empty()) return "no loss is logged";
-  const std::string now = "the loss is " + short_number(points.back().value);
+  std::string now = "the loss is " + short_number(points.back().value);
   if (points.size() == 1) return now;
   return concat(now, points.back().value < points[0].value ? ", down from " : ", against ",
                 short_number(points[0].value), " at ", history.step_unit, " ", grouped(points[0].step));
@@ -39,9 +39,10 @@ void forecast(const History& history, Status& status) {
 void judge_ending(const History& history, Status& status) {
   if (history.is_complete()) {
     const bool is_early = history.ending_text.find("early stopping") != std::string::npos;
-    const auto saved = history.sources.empty() ? std::nullopt : history.sources[0].final_checkpoint_step;
-    status.reach(Verdict::kFinished, concat(is_early ? "it stopped early by its own rule; " : "",
-                 saved ? concat("it saved step ", grouped(*saved), "; ") : "", course_of_loss(history)));
+    const std::int64_t saved = history.sources.empty() ? 0 : history.sources[0].final_checkpoint_step.value_or(0);
+    status.reach(Verdict::kFinished,
+                 concat(is_early ? "it stopped early by its own rule; " : "",
+                        saved > 0 ? concat("it saved step ", grouped(saved), "; ") : "", course_of_loss(history)));
   } else if (history.ending == History::Ending::kInterrupted) {
     status.add({Verdict::kStopped,
                 {.code = "interrupted",

@@ -61,7 +61,8 @@ std::optional<Finding> exploded_weights(const Curve& penalty, const Curve& loss)
   const double share = now / loss.last().value;
   const bool has_grown = now > 1 && share > 0.5 && now > 20 * std::ranges::min(points, {}, &Point::value).value;
   const bool began_so = points[0].step <= kFirstLoggedStep && points[0].value < 100 && now <= 2 * points[0].value;
-  if (!has_grown && !(now > 10 && share > 0.9 && !began_so)) return std::nullopt;
+  const bool rules_the_loss = now > 10 && share > 0.9 && !began_so;
+  if (!has_grown && !rules_the_loss) return std::nullopt;
   return Finding{Verdict::kNotLearning,
                  {.code = "weights_exploded",
                   .message = concat("the regularization loss is ", short_number(now), ", ",
@@ -78,7 +79,8 @@ std::optional<Finding> zero_rate(const History& history, const Curve& rate, bool
   if (*since == step && (!is_excerpt || step <= 1)) return std::nullopt;
   const std::int64_t end = history.is_complete() ? step : history.total_steps.value_or(step);
   const bool is_waste = history.step_unit == "epoch" ? end > *since : is_wasteful(end - *since, end);
-  if (!is_waste && !(is_excerpt && !history.total_steps && is_wasteful(step, 0))) return std::nullopt;
+  const bool may_have_lasted = is_excerpt && !history.total_steps && is_wasteful(step, 0);
+  if (!is_waste && !may_have_lasted) return std::nullopt;
   const std::int64_t left = end - history.steps_done();
   return Finding{
       Verdict::kNotLearning,

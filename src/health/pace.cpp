@@ -49,6 +49,7 @@ void Pace::restart() {
 std::vector<Pace::Stretch> Pace::without_downtime() const {
   if (stretches_.empty()) return {};
   std::vector<double> negated;  // So that the median of two is the quicker.
+  negated.reserve(stretches_.size());
   for (const Stretch& stretch : stretches_) negated.push_back(-stretch.rate());
   const double usual = -median(negated);
   std::vector<double> slow;

@@ -49,7 +49,7 @@ void for_each_plain_field(AnyStatus& status, const Visit& visit) {
 
 Status status_from(const Json& json) {
   Status status{.verdict = Verdict::kDiverged, .metrics = scalars_from(json.at("metrics"))};
-  while (status.verdict != Verdict::kStarting && name_of(status.verdict) != json.at("verdict"))
+  while (status.verdict != Verdict::kStarting && name_of(status.verdict) != json.at("verdict").get<std::string>())
     status.verdict = static_cast<Verdict>(static_cast<int>(status.verdict) + 1);
   for_each_plain_field(status, [&](const char* name, auto& field) {
     if (json.contains(name)) json[name].get_to(field);

@@ -75,10 +75,10 @@ void Guard::judge(const Pending& step, double loss, double squares, bool is_fini
   const bool is_bad = !is_finite || loss > loss_upper_bound_ || loss > kLossGrowth * state_.first_loss;
   state_.withheld_steps += is_finite ? 0 : 1;
   state_.bad_steps_in_a_row = is_bad ? state_.bad_steps_in_a_row + 1 : 0;
-  state_.is_calm =
-      !is_bad && loss < state_.usual_loss + 3 * std::max(std::abs(state_.usual_loss), state_.first_loss / 10);
+  state_.is_calm = !is_bad && loss < state_.usual_loss + std::max(3 * std::abs(state_.usual_loss), state_.first_loss);
   if (!is_bad) {
-    state_.usual_loss = std::lerp(loss, state_.usual_loss, kFading);
+    const double kept = std::min(kFading, 1 - 1 / static_cast<double>(step.identity.step));  // A plain mean at first.
+    state_.usual_loss = std::lerp(loss, state_.usual_loss, kept);
     state_.usual_squares = std::lerp(squares, state_.usual_squares, kFading);
   }
   if (state_.bad_steps_in_a_row < kBadStepsInARow) return;

@@ -167,7 +167,11 @@ def test_a_rollback_skips_the_samples_that_led_to_it(tmp_path):
     convert(order[20:40])
     status = run_json(*command, overrides({**settings, "trainer.train_steps": 30}))
     assert (status["verdict"], codes(status["incidents"])) == ("finished", ["loss_exploded"])
-    assert json.loads((tmp_path / "run/ckpt-30/state.json").read_text())["next_sample"] == 80
+    rollback = json.loads((tmp_path / "run/rollbacks.json").read_text())["rollbacks"][0]
+    assert (rollback["from_step"], rollback["next_sample"]) == (20, 40)
+    assert rollback["to_step"] in (5, 10)
+    state = json.loads((tmp_path / "run/ckpt-30/state.json").read_text())
+    assert state["next_sample"] == 40 + 2 * (30 - rollback["to_step"])
 
 
 def test_weights_that_blew_up_are_resumed_only_by_force(short_run):

@@ -97,7 +97,7 @@ def test_real_runs_get_their_verdicts(data, tmp_path):
     assert (resumed["step"], resumed["restarts"], resumed["loss"]) == (5000, 1, pytest.approx(0.22981437))
     assert resumed["metrics"]["validation/Loss/total_loss"] == pytest.approx(0.5133566)
     assert resumed["held_out"][0]["name"] == "DetectionBoxes_Precision/mAP"
-    assert resumed["seconds_per_step"] == pytest.approx(1 / resumed["metrics"]["steps_per_sec"], rel=0.1)
+    assert resumed["seconds_per_step"] == pytest.approx(0.734, abs=0.001)  # From step 3,500 on.
     assert resumed["seconds_so_far"] < 4000  # Without the two weeks between its starts.
     assert status(data / "events/tfod2-stopped")["restarts"] == 0
     keras = status(data / "events/keras", "--total-steps=33")

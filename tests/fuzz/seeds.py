@@ -63,9 +63,10 @@ SEEDS = {
     "table": [b'image,x,y\na.png,"1,000.5",-2e3\n', b"title\r\nx;image\r\n1 234,5;a\r\n"],
     "audio": [field(1, feature(b"noisy_left", 2, bytes(8)) + feature(b"noisy_right", 2, bytes(8)))],
     "log": [
-        b"num_steps: 900\nStep 100 per-step time 1.2s\n{'total_loss': 1,\n 'regularization_loss': 2, 'learning_rate': 0}\n",
+        b"num_steps: 900\nStep 100 per-step time 1.2s\n{'total_loss': 1,\n 'regularization_loss': 2, 'lr': 0}\n",
         b"Eval metrics at step 5\n\t+ mAP: 0.5\nloss = 1, step = 2 (3 sec)\nLoss for final step: 1.\n^C\n",
-        b"I0101 00:03:20.0 train | step: 1 | steps/sec: 0.1 | output: {'loss': 2}\n eval | step: 1 | eval time: 5 output: {'AP': 1}",
+        b"I0101 00:03:20.0 train | step: 1 | steps/sec: 0.1 | output: {'loss': 2}\n"
+        b" eval | step: 1 | eval time: 5 output: {'AP': 1}",
         b"Epoch 1/9\n5/5 - 1s 2ms/step - loss: 1.0 - val_loss: nan\nEpoch 2: early stopping\n",
     ],
     "events": [

@@ -16,6 +16,7 @@ History history_of(std::string_view log) {
 
 double last(const Curves& curves, const std::string& name) { return curves.at(name).last().value; }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): some logs take several lines.
 const std::vector<std::string> logs{
     "I1231 23:59:00.1 1 m.py:1] Step 100 per-step time 1.250s\nI1231 23:59:00.1 1 m.py:2] {'Loss/total_loss': 12.5,\n"
     " 'learning_rate': 0.00012}\nStep 200 per-step time 1.250s\n{'Loss/total_loss': 12.5,\n 'learning_rate': "
@@ -26,6 +27,8 @@ const std::vector<std::string> logs{
     train_line(100, 2, {{"training_loss", 12.5}}) + "\n" + train_line(200, 2, {{"training_loss", 12.5}}) + "\n",
     "Epoch 199/300\n5/5 - 20s - loss: 12.5000\nEpoch 200/300\n\r1/5 [=>...] - ETA: 9s - loss: "
     "99.0\b\b\r\033[1m5/5\033[0m - 20s - loss: 12.5000\n"};
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 TEST(LogReader, TakesNothingWrongFromALogThatIsCutAnywhere) {
   for (const std::string& log : logs) {
