@@ -11,7 +11,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize -DNDEBUG")
 # Without contraction, scores and resized pixels are the same on every processor.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -ffunction-sections)
+add_link_options(LINKER:--gc-sections)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
@@ -19,11 +20,12 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET fmt libexif libisal libjpeg nettle snappy sndfile soxr spdlog spng stb
+pkg_check_modules(CORE REQUIRED IMPORTED_TARGET fmt libexif libisal libjpeg nettle pugixml snappy sndfile soxr spdlog spng stb
                   yaml-cpp)
 find_library(CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 find_package(simdjson REQUIRED)
+find_library(PROTOBUF_ARCHIVE libprotobuf.a REQUIRED)
 find_path(UTF8_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_file(FONT_FILE DejaVuSans.ttf PATHS /usr/share/fonts/truetype/dejavu REQUIRED)
 include(cmake/Torch.cmake)
@@ -36,10 +38,11 @@ function(sources_in variable root)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
-set(CORE_FOLDERS base storage records media geometry formats config input metrics health convert)
+set(CORE_FOLDERS base storage records media geometry formats config input metrics health convert check)
 set(TENSOR_FOLDERS ops models train worker)
 
 sources_in(core_sources src ${CORE_FOLDERS})
+list(FILTER core_sources EXCLUDE REGEX "/config/protobuf/")
 add_library(core_archive STATIC ${core_sources} "${BUILT_IN_CONFIGS}")
 target_include_directories(core_archive PUBLIC src)
 target_include_directories(core_archive SYSTEM PRIVATE "${UTF8_INCLUDE}")
@@ -52,9 +55,14 @@ target_link_libraries(headway_core PUBLIC Threads::Threads PRIVATE core_archive)
 target_link_options(headway_core PRIVATE LINKER:-Bsymbolic-functions)
 set_source_files_properties(src/media/draw.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_FONT_FILE=\"${FONT_FILE}\"")
 
+# LibTorch and TensorFlow export protobufs of their own, so ours stays out of any process that has them.
+sources_in(protobuf_sources src config/protobuf)
+add_library(headway_protobuf STATIC ${protobuf_sources})
+target_link_libraries(headway_protobuf PUBLIC headway_core PRIVATE "${PROTOBUF_ARCHIVE}")
+
 sources_in(cli_sources src cli)
 add_executable(headway src/cli/main.cpp ${cli_sources})
-target_link_libraries(headway PRIVATE headway_core PkgConfig::CORE)
+target_link_libraries(headway PRIVATE headway_protobuf PkgConfig::CORE)
 set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_VERSION=\"${PROJECT_VERSION}\"")
 
 # Unused libraries must stay unlinked: soxr brings an OpenMP runtime, which would take the place of torch's.

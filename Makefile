@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input bench-status pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input bench-status bench-ssd bccd pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -25,7 +25,7 @@ test: test-programs .venv/test.stamp
 	$(BIN)/pytest
 
 conformance: build build/garden/installed.stamp
-	cmake --build build -j $(JOBS) --target conformance-probe
+	cmake --build build -j $(JOBS) --target conformance-probe ssd-probe
 	build/garden/bin/pytest -s --disable-warnings tests/conformance
 
 trials: test-programs
@@ -61,7 +61,7 @@ format: .venv/lint.stamp
 	$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff format
 
-bench: bench-input bench-status
+bench: bench-input bench-status bench-ssd
 	cmake --build build -j $(JOBS) --target load-bench
 	$(BIN)/python bench/records.py
 	$(BIN)/python bench/maskrcnn_step.py
@@ -74,6 +74,13 @@ bench-input: build .venv/test.stamp build/garden/installed.stamp
 bench-status: build .venv/test.stamp
 	$(BIN)/python bench/events.py
 	$(BIN)/python bench/forecast.py
+
+bench-ssd: build .venv/test.stamp build/garden/installed.stamp
+	$(BIN)/python bench/ssd_step.py $(HEADWAY_TEST_DATA)
+	$(BIN)/python bench/check.py $(HEADWAY_TEST_DATA)
+
+bccd: build
+	$(BIN)/python bench/bccd.py $(HEADWAY_TEST_DATA)/bccd-voc out/bccd
 
 keypoints: build
 	$(BIN)/python bench/keypoints.py out/keypoints
@@ -107,9 +114,11 @@ $(TORCH_STAMP): packages/run.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet '$(TORCH_SPEC)' -r $<
 	@touch $@
 
-build/garden/installed.stamp: packages/conformance.txt | system-packages
+# The Object Detection API's own requirements name an old TensorFlow.
+build/garden/installed.stamp: packages/conformance.txt packages/detection-api.txt | system-packages
 	$(PYTHON) -m venv build/garden
 	build/garden/bin/pip install --quiet -r $<
+	build/garden/bin/pip install --quiet --no-deps -r packages/detection-api.txt
 	@touch $@
 
 build/dali/installed.stamp: packages/dali.txt | system-packages

@@ -1,5 +1,5 @@
 # Writes the source file that holds the text of the schemas and experiments, as config/experiments.h declares it.
-file(GLOB config_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/configs" configs/schema/*.yaml
+file(GLOB config_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/configs" configs/schema/*
      configs/experiments/*.yaml)
 set(entries "")
 foreach(config_file IN LISTS config_files)

@@ -44,7 +44,7 @@ def table(*schemas: str) -> str:
 def page() -> str:
     start = PAGE.read_text().split(MARK)[0]
     return (
-        f"{start}{MARK}\n### With `--experiment`\n\n{table('common', 'resnet', 'maskrcnn')}"
+        f"{start}{MARK}\n### With `--experiment`\n\n{table('common', 'resnet', 'detection', 'maskrcnn')}"
         f"\n### With `--model=mask_rcnn`\n\n{table('older_maskrcnn')}"
     )
 

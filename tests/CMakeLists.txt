@@ -27,8 +27,10 @@ add_library(faults MODULE faults/preload.cpp)
 # It links only in the build that `make fuzz` sets up.
 add_executable(fuzz-targets fuzz/targets.cpp support/memory_files.cpp)
 target_include_directories(fuzz-targets PRIVATE .)
-target_link_libraries(fuzz-targets PRIVATE headway_core)
+target_link_libraries(fuzz-targets PRIVATE headway_protobuf)
 target_link_options(fuzz-targets PRIVATE -fsanitize=fuzzer)
 
 add_executable(conformance-probe conformance/probe.cpp)
 target_link_libraries(conformance-probe PRIVATE headway_tensor)
+add_executable(ssd-probe conformance/ssd_probe.cpp)
+target_link_libraries(ssd-probe PRIVATE headway_tensor)

@@ -18,6 +18,7 @@ PLAIN = [
     "metrics",
     "health",
     "convert",
+    "check",
     "cli",
     "bindings",
 ]

@@ -89,6 +89,8 @@ task:
 
 trainer:
   train_steps: 0
+  train_epochs: null  # Ours: sets train_steps by the count of records, and scales the schedule's steps with it.
+  log_style: garden  # Ours: or detection_api, for the Object Detection API's log lines and event tags.
   steps_per_loop: 500
   summary_interval: 500
   checkpoint_interval: 500
@@ -96,6 +98,7 @@ trainer:
   max_to_keep: 5
   gradient_accumulation_steps: 1  # Ours: each batch is computed in this many equal parts.
   validation_interval: 500
+  validation_seconds: 0  # Ours: also evaluates this often, if that takes at most a tenth of the time.
   validation_steps: -1
   validation_summary_subdir: validation
   continuous_eval_timeout: 3600
@@ -117,6 +120,7 @@ trainer:
     ema.start_step: 0
     ema.dynamic_decay: true
     ema.trainable_weights_only: true
+    ema.use_for_evaluation: true  # Ours.
     ema.name: !ignored ExponentialMovingAverage
     ema.clipnorm: !fixed null
     ema.clipvalue: !fixed null
@@ -196,6 +200,22 @@ trainer:
         power: 1.0
         cycle: false
         offset: 0
+      # These three are ours, with the fields of a pipeline.config. Each has its own warm-up.
+      warm_cosine:
+        learning_rate_base: null
+        total_steps: null
+        warmup_learning_rate: 0.0
+        warmup_steps: 0
+        hold_base_rate_steps: 0
+      burnin_exponential:
+        initial_learning_rate: null
+        decay_steps: null
+        decay_factor: 0.95
+        staircase: true
+        burnin_learning_rate: 0.0
+        burnin_steps: 0
+        min_learning_rate: 0.0
+      manual: {initial_learning_rate: null, boundaries: null, values: null, warmup: false}
       power: !unbuilt null
       power_linear: !unbuilt null
       power_with_offset: !unbuilt null

@@ -1,8 +1,5 @@
 # Mask R-CNN's keys and their defaults. common.yaml explains the tags.
 task:
-  annotation_file: null  # Null takes the ground truth from the validation records.
-  per_category_metrics: false
-  reduced_decoding: false  # Ours: decodes a large JPEG at 1/2, 1/4 or 1/8 of its size, which changes the pixels a little.
   frozen_variables: null  # Ours: regular expressions for the starts of the Keras names of weights that are not trained.
   allowed_mask_class_ids: !fixed null
   use_approx_instance_metrics: !fixed false

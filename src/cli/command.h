@@ -54,6 +54,7 @@ class Command {
 ExitCode run_command_line(const std::vector<std::string>& arguments, const std::function<void(Command&)>& declare);
 
 // One file each.
+void add_check(Command& root);
 void add_convert(Command& root);
 void add_predict(Command& root);
 void add_profile(Command& root);

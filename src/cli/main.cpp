@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   const auto declare = [](headway::Command& root) {
     headway::add_convert(root);
     headway::add_records(root);
+    headway::add_check(root);
     headway::add_train(root);
     headway::add_status(root);
     headway::add_watch(root);

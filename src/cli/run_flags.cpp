@@ -1,10 +1,15 @@
 #include "cli/run_flags.h"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "config/experiments.h"
 #include "config/older_trainer.h"
 #include "config/overrides.h"
+#include "config/protobuf/label_map.h"
+#include "config/run_config.h"
 #include "storage/pattern.h"
 
 namespace headway {
@@ -23,7 +28,8 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
   command.option("--params_override", overrides_, "Settings that win over the files: a.b=1,c=2, or YAML or JSON");
   command.option("--tpu", tpu_, "Asks for a TPU, unless runtime.device is set");
   meter_.add_to(command);
-  command.flag("force", force_, "Resume even from weights that blew up");
+  pipeline_.add_to(command);
+  command.flag("force", force_, "Go on despite the check's errors, and resume even from weights that blew up");
   for (const char* name : {"--strategy_type", "--training_file_pattern", "--eval_file_pattern", "--checkpoint_path",
                            "--save_checkpoint_freq"}) {
     command.option(name, older_[name], "");
@@ -56,14 +62,47 @@ std::vector<Assignment> RunFlags::assignments() const {
   return all;
 }
 
-RunFlags::Run RunFlags::resolve_experiment() const {
-  for (const auto& [name, value] : older_) {
-    if (value.empty()) continue;
-    throw UserError(name + " belongs to the older trainer", "", "use --model=mask_rcnn in place of --experiment");
-  }
-  Run run{.tree = experiment_defaults(experiment_), .mode = mode_};
+bool RunFlags::reads_file(const std::string& path) const {
+  std::vector<std::string> sources = config_files_;
+  sources.insert(sources.end(), overrides_.begin(), overrides_.end());
+  sources.push_back(pipeline_.path);
+  std::error_code ignored;
+  return std::ranges::any_of(sources, [&](const std::string& source) {
+    return std::filesystem::equivalent(expand_home(source), path, ignored);
+  });
+}
+
+std::string RunFlags::default_mode(const ConfigTree& tree) const {
+  const std::string key = "task.validation_data.input_path";
+  if (!mode_.empty()) return mode_;
+  return pipeline_.evaluates && tree.is_set_by_user(key) && !read_data_config(tree, false).patterns.empty()
+             ? "train_and_eval"
+             : "train";
+}
+
+RunFlags::Run RunFlags::resolve_pipeline(std::vector<std::string>& ignored) const {
+  const PipelineFile file(local_files(), expand_home(pipeline_.path));
+  Run run{.tree = file.tree(), .pipeline = file};
+  run.tree.apply(pipeline_.assignments(file, ignored));
   run.tree.apply(assignments());
-  if (mode_.empty()) run.mode = run.tree.is_set_by_user("task.validation_data.input_path") ? "train_and_eval" : "train";
+  const std::string scored = expand_home(pipeline_.checkpoint_dir);
+  run.mode = scored.empty() || !mode_.empty() ? default_mode(run.tree) : "follow_eval";
+  if (std::error_code absent; !std::filesystem::equivalent(scored, model_dir(), absent)) run.checkpoint = scored;
+  return run;
+}
+
+RunFlags::Run RunFlags::resolve_dialect(std::vector<std::string>& ignored) const {
+  if (const std::string name = pipeline_.first_given(); !name.empty() && pipeline_.path.empty())
+    throw UserError(name + " belongs to the Object Detection API", "", "use it with --pipeline_config_path");
+  if (!model_.empty()) return resolve_older(ignored);
+  for (const auto& [name, value] : older_) {
+    if (!value.empty())
+      throw UserError(name + " belongs to the older trainer", "", "use --model=mask_rcnn in place of --experiment");
+  }
+  if (!pipeline_.path.empty()) return resolve_pipeline(ignored);
+  Run run{.tree = experiment_defaults(experiment_)};
+  run.tree.apply(assignments());
+  run.mode = default_mode(run.tree);
   return run;
 }
 
@@ -90,8 +129,8 @@ RunFlags::Run RunFlags::resolve_older(std::vector<std::string>& ignored) const {
 }
 
 RunFlags::Run RunFlags::resolve() const {
-  if (experiment_.empty() == model_.empty()) {
-    throw UserError("exactly one of --experiment and --model is required", "",
+  if (std::ranges::count(std::array{experiment_, model_, pipeline_.path}, "") != 2) {
+    throw UserError("exactly one of --experiment, --pipeline_config_path and --model is required", "",
                     "give --experiment with one of " + join(experiment_names()));
   }
   for (const auto& [name, value] : refused_) {
@@ -100,7 +139,8 @@ RunFlags::Run RunFlags::resolve() const {
                     name.starts_with("--gin") ? "put the settings in --config_file" : "a run uses one machine");
   }
   std::vector<std::string> ignored;
-  Run run = model_.empty() ? resolve_experiment() : resolve_older(ignored);
+  Run run = resolve_dialect(ignored);
+  load_label_map(local_files(), run.tree);
   std::ranges::copy(run.tree.ignored_keys_set_by_user(), std::back_inserter(ignored));
   for (const auto& [name, value] : ignored_) {
     if (!value.empty()) ignored.push_back(name);

@@ -3,32 +3,40 @@
 #include <map>
 
 #include "cli/meter_flags.h"
-#include "config/tree.h"
+#include "cli/pipeline_flags.h"
 
 namespace headway {
 
-// The flags that describe a run: those of Model Garden's train.py, or with --model those of its older trainer.
+// The flags that describe a run: those of Model Garden's train.py, with --model those of its older trainer, or
+// with --pipeline_config_path those of the Object Detection API.
 class RunFlags {
  public:
   struct Run {
     ConfigTree tree;
     std::string mode;        // By our name for it.
     std::string checkpoint;  // The one to evaluate; empty for the newest in model_dir.
+    std::optional<PipelineFile> pipeline;
   };
 
   void add_to(Command& command, bool needs_model_dir);
   [[nodiscard]] std::string model_dir() const;
+  [[nodiscard]] bool is_forced() const { return force_; }
+  // Whether it is one of the config files.
+  [[nodiscard]] bool reads_file(const std::string& path) const;
   [[nodiscard]] const MeterFlags& meter() const { return meter_; }
   // The defaults, then each --config_file, --tpu, and --params_override. Lists what it ignores.
   [[nodiscard]] Run resolve() const;
 
  private:
   [[nodiscard]] std::vector<Assignment> assignments() const;
-  [[nodiscard]] Run resolve_experiment() const;
+  [[nodiscard]] std::string default_mode(const ConfigTree& tree) const;
+  [[nodiscard]] Run resolve_dialect(std::vector<std::string>& ignored) const;
+  [[nodiscard]] Run resolve_pipeline(std::vector<std::string>& ignored) const;
   [[nodiscard]] Run resolve_older(std::vector<std::string>& ignored) const;
 
   std::string experiment_, model_, mode_, tpu_, model_dir_;
   MeterFlags meter_;
+  PipelineFlags pipeline_;
   std::vector<std::string> config_files_, overrides_;
   std::map<std::string, std::string> older_, ignored_, refused_;
   bool force_ = false, ignored_switch_ = false;

@@ -17,10 +17,14 @@ struct TrainRequest {
 ExitCode train(TrainRequest& request, bool json) {
   const std::string model_dir = request.run.model_dir();
   if (model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
-  const auto [tree, mode, checkpoint] = request.run.resolve();
-  const Job job{
-      .command = "train", .model_dir = model_dir, .mode = mode, .checkpoint = checkpoint, .config = tree.serialize()};
-  const Supervised ended = supervise(job, read_run_config(tree).health, json);
+  const RunFlags::Run run = request.run.resolve();
+  const Job job{.command = "train",
+                .model_dir = model_dir,
+                .mode = run.mode,
+                .checkpoint = run.checkpoint,
+                .config = run.tree.serialize(),
+                .is_forced = request.run.is_forced()};
+  const Supervised ended = supervise(job, read_run_config(run.tree).health, json);
   request.verdict = name_of(ended.status.verdict);
   // An error has been printed already.
   const bool has_failed = ended.status.verdict == Verdict::kStopped && ended.code != ExitCode::kInterrupted &&

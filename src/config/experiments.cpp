@@ -15,11 +15,16 @@ struct FamilyEntry {
   std::string_view prefix;  // Of its experiments' names.
   Family family;
   std::vector<std::string> schemas;
+  std::string first_experiment;  // If the others say only how they differ from it.
 };
 
 const FamilyEntry& entry_of(const std::string& experiment) {
   static const std::vector<FamilyEntry> families{
-      {.prefix = "maskrcnn", .family = Family::kMaskRcnn, .schemas = {"resnet", "maskrcnn"}},
+      {.prefix = "maskrcnn", .family = Family::kMaskRcnn, .schemas = {"resnet", "detection", "maskrcnn"}},
+      {.prefix = "ssd",
+       .family = Family::kSsd,
+       .schemas = {"detection", "ssd"},
+       .first_experiment = "ssd_mobilenet_v2_coco"},
       {.prefix = "image_regression", .family = Family::kImageRegression, .schemas = {"resnet", "image_regression"}},
       {.prefix = "audio_denoising", .family = Family::kAudioDenoising, .schemas = {"audio_denoising"}}};
   for (const FamilyEntry& entry : families) {
@@ -50,9 +55,12 @@ ConfigTree experiment_defaults(const std::string& name) {
   for (const std::string& part : entry_of(name).schemas)
     std::ranges::copy(built_in_settings("schema/" + part), std::back_inserter(schema));
   ConfigTree tree(name, schema);
-  std::vector<Assignment> recipe = built_in_settings(concat(kExperiments, name));
-  for (Assignment& entry : recipe) entry.origin = ConfigTree::kDefaultOrigin;
-  tree.apply(recipe);
+  for (const std::string& experiment : {entry_of(name).first_experiment, name}) {
+    if (experiment.empty()) continue;
+    std::vector<Assignment> recipe = built_in_settings(concat(kExperiments, experiment));
+    for (Assignment& entry : recipe) entry.origin = ConfigTree::kDefaultOrigin;
+    tree.apply(recipe);
+  }
   return tree;
 }
 

@@ -8,13 +8,15 @@ namespace headway {
 
 // What the command asks of a worker process.
 struct Job {
-  std::string command;  // "train" or "predict".
+  std::string command;  // "train", "predict" or "measure".
   std::string model_dir;
 
   std::string mode;
   std::string checkpoint;  // To evaluate in place of model_dir's newest.
   std::string config;      // ConfigTree::serialize().
 
+  bool is_checked = false;          // The quick check has been passed, before a restart.
+  bool is_forced = false;           // Its errors do not stop the run.
   std::int64_t input_halvings = 0;  // One for each time that memory ran out.
 
   std::vector<std::string> inputs;

@@ -2,12 +2,10 @@
 
 #include "base/text.h"
 #include "config/section.h"
-#include "storage/pattern.h"
 
 namespace headway {
 namespace {
 
-constexpr std::int64_t kMaxBoxes = 100'000;
 constexpr std::int64_t kMaxLayers = 64;
 
 AnchorConfig read_anchors(const Section& model) {
@@ -29,13 +27,6 @@ HeadConfig read_head(const Section& head) {
 
 AlignConfig read_align(const Section& aligner) {
   return {.size = aligner.integer("crop_size", 1, 256), .sample_offset = aligner.number("sample_offset", 0, 1)};
-}
-
-NmsConfig read_nms(const Section& section, const std::string& prefix, const std::string& results_key) {
-  return {.candidates = section.integer(prefix + "pre_nms_top_k", 1, kMaxBoxes),
-          .min_score = section.number(prefix + "pre_nms_score_threshold", 0, 1),
-          .iou = section.number(prefix + "nms_iou_threshold", 1e-3, 1),
-          .results = section.integer(prefix + results_key, 1, kMaxBoxes)};
 }
 
 RoiSamplerConfig read_roi_sampler(const Section& sampler) {
@@ -104,10 +95,8 @@ MaskRcnnConfig read_maskrcnn_config(const ConfigTree& tree) {
   const Section fpn = model / "decoder" / (model / "decoder").choice("type", {"fpn"});
   const Lineage lineage = model.choice("style", {"garden", "older"}) == "older" ? Lineage::kOlder : Lineage::kGarden;
   MaskRcnnConfig config{.lineage = lineage,
-                        .num_classes = model.integer("num_classes", 2, kMaxBoxes),
-                        .include_mask = model.flag("include_mask"),
+                        .data = read_detection_config(tree),
                         .input_size = read_size(model, "input_size", kMinInputSide, kMaxInputSide),
-                        .reduced_decoding = task.flag("reduced_decoding"),
                         .anchors = read_anchors(model),
                         .norm = read_norm(tree),
                         .resnet = read_resnet(tree),
@@ -130,10 +119,9 @@ MaskRcnnConfig read_maskrcnn_config(const ConfigTree& tree) {
                         .box_align = read_align(model / "roi_aligner"),
                         .mask_align = read_align(model / "mask_roi_aligner"),
                         .losses = read_losses(task / "losses"),
-                        .train_parser = read_parser(task / "train_data"),
-                        .validation_parser = read_parser(task / "validation_data"),
-                        .annotation_file = expand_home(task.text("annotation_file")),
-                        .per_category_metrics = task.flag("per_category_metrics")};
+                        .train_parser = read_parser(task / "train_data")};
+  config.data.include_mask = model.flag("include_mask");
+  config.data.mask_threshold = read_parser(task / "validation_data").mask_threshold;
   config.norm.unbiased |= lineage == Lineage::kOlder;
   if (config.roi_sampler.samples > config.roi_candidates()) {
     model.refuse("roi_sampler.num_sampled_rois",

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "config/backbone_config.h"
+#include "config/detection_config.h"
 #include "formats/keras_names.h"
 #include "geometry/anchors.h"
 
@@ -20,13 +21,6 @@ struct HeadConfig {
 struct AlignConfig {
   std::int64_t size = 7;
   double sample_offset = 0.5;
-};
-
-struct NmsConfig {
-  std::int64_t candidates = 1000;  // For each level of proposals, or each class of detections.
-  double min_score = 0;
-  double iou = 0.7;
-  std::int64_t results = 1000;
 };
 
 struct RoiSamplerConfig {
@@ -61,10 +55,8 @@ struct BoxWindow {
 
 struct MaskRcnnConfig {
   Lineage lineage = Lineage::kGarden;  // It decides initialisers, padding, box_window() and the Keras names.
-  std::int64_t num_classes = 91;       // With the background, which is 0.
-  bool include_mask = true;
+  DetectionConfig data;
   ImageSize input_size;
-  bool reduced_decoding = false;
   AnchorConfig anchors;
   NormConfig norm;
   ResNetConfig resnet;
@@ -82,9 +74,7 @@ struct MaskRcnnConfig {
   std::int64_t sampled_masks = 128;
   AlignConfig box_align, mask_align;
   MaskRcnnLossConfig losses;
-  DetectionParserConfig train_parser, validation_parser;
-  std::string annotation_file;  // Empty to take the ground truth from the records.
-  bool per_category_metrics = false;
+  DetectionParserConfig train_parser;
 
   // The input size, rounded up to a multiple of the coarsest stride.
   [[nodiscard]] ImageSize padded_size() const;

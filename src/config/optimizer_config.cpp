@@ -76,7 +76,8 @@ std::optional<AverageConfig> read_average(const Section& optimizer_config) {
   return AverageConfig{.decay = ema.number("average_decay", 0, 1),
                        .start_step = ema.integer("start_step", 0),
                        .dynamic_decay = ema.flag("dynamic_decay"),
-                       .trained_only = ema.flag("trainable_weights_only")};
+                       .trained_only = ema.flag("trainable_weights_only"),
+                       .is_scored = ema.flag("use_for_evaluation")};
 }
 
 }  // namespace headway

@@ -39,6 +39,7 @@ struct AverageConfig {
   std::int64_t start_step = 0;
   bool dynamic_decay = true;
   bool trained_only = true;
+  bool is_scored = true;  // Evaluation and prediction use the averages.
 };
 
 // Both take trainer.optimizer_config.

@@ -70,6 +70,8 @@ TrainerConfig read_trainer(const Section& trainer, std::int64_t batch_size) {
       .checkpoint_interval = interval("checkpoint_interval"),
       .validation_interval = interval("validation_interval"),
       .checkpoint_seconds = trainer.number("checkpoint_seconds", 0),
+      .validation_seconds = trainer.number("validation_seconds", 0),
+      .logs_as_detection_api = trainer.choice("log_style", {"garden", "detection_api"}) == "detection_api",
       .parts_per_step = trainer.integer("gradient_accumulation_steps", 1),
       .validation_steps = trainer.integer("validation_steps", -1, kMaxSteps),
       .max_to_keep = interval("max_to_keep"),
@@ -82,6 +84,7 @@ TrainerConfig read_trainer(const Section& trainer, std::int64_t batch_size) {
   if (batch_size % config.parts_per_step != 0) {
     trainer.refuse("gradient_accumulation_steps", concat("a divisor of the global_batch_size of ", batch_size));
   }
+  std::ignore = trainer.optional_number("train_epochs", 1e-9);
   if (config.validation_steps == 0) trainer.refuse("validation_steps", "at least 1, or -1 for all the records");
   return config;
 }

@@ -69,7 +69,8 @@ struct DataConfig {
 struct TrainerConfig {
   std::int64_t train_steps = 0;
   std::int64_t steps_per_loop = 500, summary_interval = 500, checkpoint_interval = 500, validation_interval = 500;
-  double checkpoint_seconds = 600;
+  double checkpoint_seconds = 600, validation_seconds = 0;
+  bool logs_as_detection_api = false;
   std::int64_t parts_per_step = 1;     // Of the batch, whose gradients are added up.
   std::int64_t validation_steps = -1;  // -1 is all.
   std::int64_t max_to_keep = 5;        // 0 is all.
@@ -98,6 +99,8 @@ struct RunConfig {
   OptimizerConfig optimizer;
   std::optional<AverageConfig> average;
   Schedule schedule;
+
+  [[nodiscard]] bool scores_averages() const { return average && average->is_scored; }
 };
 
 inline std::string data_key(bool training) { return training ? "task.train_data" : "task.validation_data"; }

@@ -50,9 +50,99 @@ Schedule decay(const std::string& type, const Section& section) {
   };
 }
 
+Schedule warm_cosine(const Section& section) {
+  const std::int64_t total = section.integer("total_steps", 1);
+  const std::int64_t warmup = section.integer("warmup_steps", 0);
+  const std::int64_t held = warmup + section.integer("hold_base_rate_steps", 0);
+  return [=, base = section.number("learning_rate_base", 0),
+          start = section.number("warmup_learning_rate", 0)](std::int64_t step) {
+    const auto at = static_cast<float>(step);
+    if (step > total) return 0.0F;
+    if (step < warmup)
+      return static_cast<float>((base - start) / static_cast<double>(warmup)) * at + static_cast<float>(start);
+    if (step <= held) return static_cast<float>(base);
+    return static_cast<float>(0.5 * base) * (1 + std::cos(std::numbers::pi_v<float> * (at - static_cast<float>(held)) /
+                                                          static_cast<float>(total - held)));
+  };
+}
+
+Schedule burnin_exponential(const Section& section) {
+  const float initial = real(section, "initial_learning_rate");
+  const float burnin = real(section, "burnin_learning_rate") > 0 ? real(section, "burnin_learning_rate") : initial;
+  return [=, start = section.integer("burnin_steps", 0), steps = real(section, "decay_steps", 1),
+          factor = real(section, "decay_factor"), staircase = section.flag("staircase"),
+          least = real(section, "min_learning_rate")](std::int64_t step) {
+    const float periods = static_cast<float>(step - start) / steps;
+    return std::max(step < start ? burnin : initial * std::pow(factor, staircase ? std::floor(periods) : periods),
+                    least);
+  };
+}
+
+// Its rates start at their steps.
+Schedule manual(const Section& section) {
+  const std::vector<double> boundaries =
+      section.is_null("boundaries") ? std::vector<double>() : section.numbers("boundaries", 1);
+  std::vector<double> values = boundaries.empty() ? boundaries : section.numbers("values", 0);
+  if (!std::ranges::is_sorted(boundaries)) section.refuse("boundaries", "in rising order");
+  if (values.size() != boundaries.size()) section.refuse("values", "a list with one rate for each of the boundaries");
+  values.insert(values.begin(), section.number("initial_learning_rate", 0));
+  return [=, warms = section.flag("warmup") && !boundaries.empty()](std::int64_t step) {
+    const auto at = static_cast<double>(step);
+    const auto passed = std::ranges::upper_bound(boundaries, at) - boundaries.begin();
+    return static_cast<float>(passed == 0 && warms ? std::lerp(values[0], values[1], at / boundaries[0])
+                                                   : values[passed]);
+  };
+}
+
+const std::map<std::string, ScheduleKeys>& keys_by_type() {
+  static const std::map<std::string, ScheduleKeys> keys{
+      {"constant", {.rates = {"learning_rate"}}},
+      {"stepwise", {.steps = {"boundaries", "offset"}, .rates = {"values"}}},
+      {"cosine", {.steps = {"decay_steps", "offset"}, .rates = {"initial_learning_rate"}, .end = "decay_steps"}},
+      {"exponential", {.steps = {"decay_steps", "offset"}, .rates = {"initial_learning_rate"}}},
+      {"polynomial",
+       {.steps = {"decay_steps", "offset"},
+        .rates = {"initial_learning_rate", "end_learning_rate"},
+        .end = "decay_steps"}},
+      {"warm_cosine",
+       {.steps = {"total_steps", "warmup_steps", "hold_base_rate_steps"},
+        .rates = {"learning_rate_base", "warmup_learning_rate"},
+        .end = "total_steps",
+        .warmup = "warmup_steps"}},
+      {"burnin_exponential",
+       {.steps = {"decay_steps", "burnin_steps"},
+        .rates = {"initial_learning_rate", "burnin_learning_rate", "min_learning_rate"},
+        .warmup = "burnin_steps"}},
+      {"manual", {.steps = {"boundaries"}, .rates = {"initial_learning_rate", "values"}}}};
+  return keys;
+}
+
+std::string type_of(const Section& node) {
+  std::vector<std::string> types;
+  for (const auto& entry : keys_by_type()) types.push_back(entry.first);
+  return node.choice("type", types);
+}
+
+std::vector<Assignment> scale(const ConfigTree& tree, const std::vector<std::string>& keys,
+                              const std::function<std::string(double)>& scaled) {
+  std::vector<Assignment> changes;
+  for (const std::string& key : keys) {
+    Assignment change = tree.at(key);
+    if (change.value.scalar) change.value.scalar = scaled(as_number(*change.value.scalar).value_or(0));
+    if (change.value.list) {
+      for (std::string& item : *change.value.list) item = scaled(as_number(item).value_or(0));
+    }
+    if (change.value != tree.at(key).value) changes.push_back(change);
+  }
+  return changes;
+}
+
 Schedule main_schedule(const Section& node) {
-  const std::string type = node.choice("type", {"stepwise", "cosine", "exponential", "polynomial", "constant"});
+  const std::string type = type_of(node);
   const Section section = node / type;
+  if (type == "warm_cosine") return warm_cosine(section);
+  if (type == "burnin_exponential") return burnin_exponential(section);
+  if (type == "manual") return manual(section);
   if (type == "constant") return [rate = real(section, "learning_rate")](std::int64_t) { return rate; };
   return [schedule = type == "stepwise" ? stepwise(section) : decay(type, section),
           offset = section.integer("offset", 0)](std::int64_t step) { return schedule(step - offset); };
@@ -67,6 +157,43 @@ std::int64_t first_idle_step(const Schedule& schedule, std::int64_t total) {
     while (idle >= stride && schedule(idle - stride) == 0) idle -= stride;
   }
   return idle;
+}
+
+ScheduleKeys schedule_keys(const ConfigTree& tree) {
+  const std::string node = "trainer.optimizer_config";
+  const std::string type = type_of(Section(tree, node) / "learning_rate");
+  const std::string prefix = concat(node, ".learning_rate.", type, ".");
+  ScheduleKeys keys = keys_by_type().at(type);
+  for (auto* list : {&keys.steps, &keys.rates}) {
+    for (std::string& key : *list) key.insert(0, prefix);
+  }
+  for (std::string* key : {&keys.end, &keys.warmup}) key->insert(0, key->empty() ? "" : prefix);
+  const std::string warmup = Section(tree, node).text("warmup.type");
+  if (warmup.empty()) return keys;
+  keys.steps.push_back(concat(node, ".warmup.", warmup, ".warmup_steps"));
+  if (keys.warmup.empty()) keys.warmup = keys.steps.back();
+  if (warmup == "linear") keys.rates.push_back(node + ".warmup.linear.warmup_learning_rate");
+  return keys;
+}
+
+std::int64_t schedule_end(const ConfigTree& tree) {
+  const ScheduleKeys keys = schedule_keys(tree);
+  double end = 0;
+  for (const std::string& key : keys.steps) {
+    if (key == keys.end || (!keys.end.empty() && key.ends_with(".offset")))
+      end += as_number(tree.at(key).value.show()).value_or(0);
+  }
+  return std::llround(end);
+}
+
+std::vector<Assignment> scale_steps(const ConfigTree& tree, double factor) {
+  return scale(tree, schedule_keys(tree).steps, [&](double steps) {
+    return concat(std::max<std::int64_t>(std::llround(steps * factor), steps > 0 ? 1 : 0));
+  });
+}
+
+std::vector<Assignment> scale_rates(const ConfigTree& tree, double factor) {
+  return scale(tree, schedule_keys(tree).rates, [&](double rate) { return concat(rate * factor); });
 }
 
 Schedule read_schedule(const Section& optimizer_config) {

@@ -13,6 +13,18 @@ using Schedule = std::function<float(std::int64_t step)>;
 // The step from which the rate stays 0 up to `total`, or else `total`.
 std::int64_t first_idle_step(const Schedule& schedule, std::int64_t total);
 
+// The dotted keys of the chosen schedule and its warm-up, by what they hold.
+struct ScheduleKeys {
+  std::vector<std::string> steps, rates;  // Some hold lists.
+  std::string end, warmup;                // Among `steps`; empty if it has none. An offset adds to `end`.
+};
+ScheduleKeys schedule_keys(const ConfigTree& tree);
+// The step at which it has come down, or 0 if it has no such end.
+std::int64_t schedule_end(const ConfigTree& tree);
+// The changes that multiply the numbers in those keys by a factor. Steps are rounded, and stay above 0.
+std::vector<Assignment> scale_steps(const ConfigTree& tree, double factor);
+std::vector<Assignment> scale_rates(const ConfigTree& tree, double factor);
+
 // From the `learning_rate` and `warmup` nodes of trainer.optimizer_config.
 Schedule read_schedule(const Section& optimizer_config);
 

@@ -24,6 +24,7 @@ class ConfigTree {
 
   [[nodiscard]] const std::string& experiment() const { return experiment_; }
   [[nodiscard]] const Assignment& at(const std::string& key) const { return entries_.at(key); }
+  [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }
   [[nodiscard]] bool is_set_by_user(const std::string& key) const { return at(key).origin != kDefaultOrigin; }
   [[nodiscard]] std::vector<std::string> ignored_keys_set_by_user() const;
 

@@ -157,6 +157,7 @@ Converted convert_audio(FileSystem& files, const AudioConversion& request, Shard
         std::max(plan.largest_record, record_bytes(frames, request, request.test ? pair.mixed : "--seconds"));
     const std::int64_t records = frames == 0 ? 0 : pair.frames / frames;
     if (records == 0) too_short.add(join_path(request.root, pair.mixed));
+    if (records > 0) plan.group_starts.push_back(first_records.back());  // A recording is held out whole.
     first_records.push_back(first_records.back() + records);
   }
   if (first_records.back() == 0)
@@ -175,6 +176,7 @@ Converted convert_audio(FileSystem& files, const AudioConversion& request, Shard
     const Stereo clean = request.test ? Stereo() : read(pair.clean);
     return serialize_audio_record(read(pair.mixed), request.test ? nullptr : &clean, request.sample_rate, pair.mixed);
   });
+  if (!request.test) converted.experiment = "audio_denoising";
   converted.skipped = left_out.count() + too_short.count();
   return converted;
 }

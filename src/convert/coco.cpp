@@ -5,9 +5,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "convert/labelled_images.h"
 #include "convert/sources.h"
 #include "formats/coco.h"
 #include "formats/detection_record.h"
+#include "media/jpeg.h"
+#include "media/view.h"
 
 namespace headway {
 namespace {
@@ -58,7 +61,6 @@ std::int64_t attach_objects(const CocoDataset& dataset, const std::string& path,
                             std::map<std::int64_t, Entry>& entries) {
   Tally unusable;
   Tally maskless;
-  Tally background;
   for (std::size_t i = 0; i < dataset.objects.size(); ++i) {
     const CocoObject& object = dataset.objects[i];
     const auto place = [&] { return concat("annotations[", i, "]"); };
@@ -73,32 +75,47 @@ std::int64_t attach_objects(const CocoDataset& dataset, const std::string& path,
       continue;
     }
     if (with_masks && !object.has_mask()) maskless.add(place());
-    if (object.category_id < 1) background.add(place());
     entry->second.objects.push_back(&object);
   }
   unusable.warn("annotation", "left out, for a box that is empty or passes the image's edge");
   maskless.warn("annotation", "without a segmentation, written with an empty mask");
-  background.warn("annotation", "with a category_id below 1, which training refuses: 0 is the background");
   return unusable.count();
 }
 
-void require_listed_size(const Entry& entry, ImageSize actual) {
-  if (actual == entry.size) return;
-  const bool turned = actual.height == entry.size.width && actual.width == entry.size.height;
-  throw UserError(concat("the image is ", actual.width, "x", actual.height, ", and the annotations say ",
+// One that was labelled as a viewer turns it is stored so.
+std::string as_labelled(const Entry& entry, std::string encoded) {
+  const ImageSize stored = read_image_size(encoded);
+  if (stored == entry.size) return encoded;
+  if (View::upright(stored, exif_orientation(encoded)).size() == entry.size)
+    return upright_image(std::move(encoded), 0);
+  throw UserError(concat("the image is ", stored.width, "x", stored.height, ", and the annotations say ",
                          entry.size.width, "x", entry.size.height),
                   concat("image id ", entry.image->id),
-                  turned ? "it was probably labelled after EXIF rotation: save it upright (mogrify -auto-orient)"
-                         : "use the very images that were labelled, or correct the width and height");
+                  "use the very images that were labelled, with their EXIF data, or correct the width and height");
 }
 
-std::string make_record(const Entry& entry, const std::string& encoded, const ClassNames& names, bool with_masks) {
-  require_listed_size(entry, read_image_size(encoded));
+// Label 0 is the background, so a file that has a class with that id, or a lower one, is shifted whole.
+std::int64_t make_room_for_background(CocoDataset& dataset) {
+  const bool is_used = std::ranges::count(dataset.objects, 0, &CocoObject::category_id) > 0;
+  if (!is_used && dataset.categories.contains(0) &&
+      to_lower(dataset.categories[0]).find("background") != std::string::npos)
+    dataset.categories.erase(0);
+  const std::int64_t shift =
+      dataset.categories.empty() ? 0 : 1 - std::clamp<std::int64_t>(dataset.categories.begin()->first, -1000, 1);
+  if (shift > 0)
+    log_info(concat("the records have each category id plus ", shift,
+                    ", as 0 is the background; results have the file's own ids"));
+  shift_categories(dataset, shift);
+  return shift;
+}
+
+std::string make_record(const Entry& entry, const std::string& encoded, const ClassNames& names, bool with_masks,
+                        std::int64_t shift) {
   const std::string id = std::to_string(entry.image->id);
   const auto fraction = [](double pixels, std::int64_t length) {
     return static_cast<float>(std::min(pixels / static_cast<double>(length), 1.0));
   };
-  DetectionRecord record{.image = encoded, .source_id = id, .file_name = entry.image->file_name};
+  DetectionRecord record{.image = encoded, .source_id = id, .file_name = entry.image->file_name, .label_shift = shift};
   std::deque<std::string> masks;
   for (const CocoObject* object : entry.objects) {
     const auto [x, y, width, height] = object->bbox;
@@ -118,18 +135,23 @@ std::string make_record(const Entry& entry, const std::string& encoded, const Cl
 }  // namespace
 
 Converted convert_coco(FileSystem& files, const CocoConversion& request, const ShardPlan& plan) {
-  const CocoDataset dataset = read_coco_dataset(files, request.annotations);
+  CocoDataset dataset = read_coco_dataset(files, request.annotations);
   const bool with_masks = request.include_masks && std::ranges::any_of(dataset.objects, &CocoObject::has_mask);
   std::map<std::int64_t, Entry> by_id = find_images(files, dataset, request);
   const std::int64_t skipped_objects = attach_objects(dataset, request.annotations, with_masks, by_id);
+  const std::int64_t shift = make_room_for_background(dataset);
   std::vector<const Entry*> entries;
   entries.reserve(by_id.size());
   for (const auto& entry : by_id) entries.push_back(&entry.second);
 
   Converted converted = write_shards(files, plan, std::ssize(entries), [&](std::int64_t i) {
     const std::string encoded = files.read_all(entries[i]->path);
-    return located(entries[i]->path, [&] { return make_record(*entries[i], encoded, dataset.categories, with_masks); });
+    return located(entries[i]->path, [&] {
+      return make_record(*entries[i], as_labelled(*entries[i], encoded), dataset.categories, with_masks, shift);
+    });
   });
+  converted.classes = dataset.categories;
+  converted.experiment = with_masks ? "maskrcnn_small" : kStarterSsd;
   converted.skipped = skipped_objects + std::ssize(dataset.images) - std::ssize(entries);
   return converted;
 }

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 
 #include "base/log.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/random.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "records/examine.h"
@@ -33,6 +35,81 @@ void write_sidecars(FileSystem& files, const std::string& path, RecordIndex& ind
   if (with_parity) protect(shard, ParityLayout::kDefaultPercent, /*as_it_is=*/true);
 }
 
+// The shards of one prefix, whole but not yet published.
+class StagedSet {
+ public:
+  StagedSet(FileSystem& files, const ShardPlan& plan, const std::vector<std::int64_t>& records,
+            const std::function<std::string(std::int64_t)>& make_record)
+      : files_(files), plan_(plan) {
+    const std::int64_t total = std::ssize(records);
+    const std::int64_t shards = plan.shards > 0 ? plan.shards : std::clamp<std::int64_t>((total + 999) / 1000, 1, 1024);
+    suffix_ = fmt::format("-of-{:05}.tfrecord", shards);
+    // Records are made a round at a time, which bounds memory and keeps the output the same for any thread count.
+    constexpr std::int64_t kRoundBytes = 128 << 20;
+    const std::int64_t round =
+        std::clamp<std::int64_t>(kRoundBytes / (plan.largest_record + 1), 1, 16 * available_resources().cores);
+    indexes_.resize(shards);
+    ProgressBar progress("writing record", total);
+    for (std::int64_t shard = 0; shard < shards; ++shard) {
+      paths_.push_back(fmt::format("{}-{:05}{}", plan.prefix, shard, suffix_));
+      StagedFile& file = *staged_.emplace_back(files.stage(paths_.back()));
+      const std::int64_t count = (total - shard + shards - 1) / shards;
+      for (std::int64_t first = 0; first < count; first += round) {
+        std::vector<std::string> framed(std::min(round, count - first));
+        parallel_for(std::ssize(framed), [&](std::int64_t i) {
+          framed[i] = frame_record(make_record(records[(first + i) * shards + shard]));
+          progress.advance();
+        });
+        for (const std::string& record : framed) {
+          file.append(record);
+          indexes_[shard].offsets.push_back(indexes_[shard].size);
+          indexes_[shard].size += std::ssize(record);
+        }
+      }
+      file.finish();
+    }
+  }
+
+  std::vector<std::string> publish() {
+    for (const auto& file : staged_) file->publish();
+    parallel_for(std::ssize(paths_),
+                 [&](std::int64_t shard) { write_sidecars(files_, paths_[shard], indexes_[shard], plan_.protect); });
+    warn_of_other_shards(files_, plan_.prefix, suffix_);
+    return paths_;
+  }
+
+ private:
+  FileSystem& files_;
+  ShardPlan plan_;
+  std::string suffix_;
+  std::vector<std::string> paths_;
+  std::vector<std::unique_ptr<StagedFile>> staged_;
+  std::vector<RecordIndex> indexes_;
+};
+
+std::vector<bool> choose_held_out(const ShardPlan& plan, std::int64_t records) {
+  if (!plan.held_out.empty() && plan.validation_fraction > 0)
+    throw UserError("--validation_list and --validation_fraction are both given", "", "choose one");
+  std::vector<bool> held_out = plan.held_out;
+  held_out.resize(records);
+  if (plan.validation_fraction == 0) return held_out;
+  std::vector<std::int64_t> starts = plan.group_starts;
+  for (std::int64_t record = 0; plan.group_starts.empty() && record < records; ++record) starts.push_back(record);
+  std::vector<std::int64_t> order(starts.size());
+  if (order.size() < 2)
+    throw UserError("there is only one image or recording, so none can be held out", "--validation_fraction",
+                    "add more, or leave the flag out");
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [random = Random(plan.seed).fork("split")](std::int64_t group) { return random.bits(group); });
+  order.resize(std::clamp<std::int64_t>(std::llround(plan.validation_fraction * static_cast<double>(order.size())), 1,
+                                        std::ssize(order) - 1));
+  starts.push_back(records);
+  for (const std::int64_t group : order)
+    std::fill(held_out.begin() + starts[group], held_out.begin() + starts[group + 1], true);
+  return held_out;
+}
+
 }  // namespace
 
 Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t records,
@@ -41,39 +118,23 @@ Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t re
     throw UserError("--output must end in the start of a file name", plan.prefix,
                     "try " + join_path(plan.prefix, "train"));
   }
-  const std::int64_t shards = plan.shards > 0 ? plan.shards : std::clamp<std::int64_t>((records + 999) / 1000, 1, 1024);
-  const std::string suffix = fmt::format("-of-{:05}.tfrecord", shards);
-  // Records are made a round at a time, which bounds memory and keeps the output the same for any thread count.
-  constexpr std::int64_t kRoundBytes = 128 << 20;
-  const std::int64_t round =
-      std::clamp<std::int64_t>(kRoundBytes / (plan.largest_record + 1), 1, 16 * available_resources().cores);
-
-  Converted converted{.records = records};
-  std::vector<std::unique_ptr<StagedFile>> staged;
-  std::vector<RecordIndex> indexes(shards);
-  ProgressBar progress("writing record", records);
-  for (std::int64_t shard = 0; shard < shards; ++shard) {
-    converted.files.push_back(fmt::format("{}-{:05}{}", plan.prefix, shard, suffix));
-    StagedFile& file = *staged.emplace_back(files.stage(converted.files.back()));
-    const std::int64_t count = (records - shard + shards - 1) / shards;
-    for (std::int64_t first = 0; first < count; first += round) {
-      std::vector<std::string> framed(std::min(round, count - first));
-      parallel_for(std::ssize(framed), [&](std::int64_t i) {
-        framed[i] = frame_record(make_record((first + i) * shards + shard));
-        progress.advance();
-      });
-      for (const std::string& record : framed) {
-        file.append(record);
-        indexes[shard].offsets.push_back(indexes[shard].size);
-        indexes[shard].size += std::ssize(record);
-      }
-    }
-    file.finish();
+  std::vector<std::int64_t> trained;
+  std::vector<std::int64_t> held_out;
+  for (std::int64_t record = 0; const bool is_held_out : choose_held_out(plan, records))
+    (is_held_out ? held_out : trained).push_back(record++);
+  if (trained.empty())
+    throw UserError("nothing is left to train on", plan.prefix, "check --image_list and --validation_list");
+  StagedSet training(files, plan, trained, make_record);
+  Converted converted{.records = std::ssize(trained), .validation_records = std::ssize(held_out)};
+  if (!held_out.empty()) {
+    const std::string prefix =
+        std::filesystem::path(plan.prefix).replace_filename("validation-" + base_name(plan.prefix));
+    converted.validation_files =
+        StagedSet(files, {.prefix = prefix, .protect = plan.protect, .largest_record = plan.largest_record}, held_out,
+                  make_record)
+            .publish();
   }
-  for (const auto& file : staged) file->publish();
-  parallel_for(
-      shards, [&](std::int64_t shard) { write_sidecars(files, converted.files[shard], indexes[shard], plan.protect); });
-  warn_of_other_shards(files, plan.prefix, suffix);
+  converted.files = training.publish();
   return converted;
 }
 

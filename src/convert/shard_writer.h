@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/file_system.h"
+#include "formats/coco.h"
 
 namespace headway {
 
@@ -14,16 +14,27 @@ struct ShardPlan {
   std::int64_t shards = 0;  // 0 gives one for each thousand records.
   bool protect = false;
   std::int64_t largest_record = 0;  // In bytes, if it is known. Fewer large records are made at once.
+  // What is held out for validation: a share of the groups, chosen by the seed, or else the records that are marked.
+  double validation_fraction = 0;
+  std::int64_t seed = 0;
+  std::vector<std::int64_t> group_starts;  // The first record of each, rising. Empty if each record is one.
+  std::vector<bool> held_out;
 };
 
+// The experiment that stands for a starter pipeline.config.
+constexpr const char* kStarterSsd = "starter";
+
 struct Converted {
-  std::int64_t records = 0;
-  std::vector<std::string> files;
+  std::int64_t records = 0, validation_records = 0;
+  std::vector<std::string> files, validation_files;
   std::int64_t skipped = 0;  // Images and annotations that were left out.
-  std::string settings;      // What training on these records needs in --params_override, if anything.
+  std::string experiment;    // That suits them. Empty if they are not for training.
+  std::string settings;      // What it needs in --params_override, if anything.
+  ClassNames classes;
 };
 
 // Writes PREFIX-00000-of-0000N.tfrecord, dealing the records out in turn. `make_record` is called from many threads.
+// Those that are held out go into files with validation- before that name.
 // No shard appears, or is replaced, until all are whole. Each then gets its index, and its parity if asked.
 Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t records,
                        const std::function<std::string(std::int64_t)>& make_record);

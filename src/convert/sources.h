@@ -1,43 +1,26 @@
 #pragma once
 
 #include <algorithm>
-#include <string>
+#include <functional>
 
-#include "base/log.h"
-#include "base/text.h"
+#include "base/tally.h"
 #include "storage/file_system.h"
 
+// What the converters share in finding and reading their files.
 namespace headway {
 
-// What the converters share in finding their files.
-
-// Counts the cases of one fault, for a single warning that names the first.
-class Tally {
- public:
-  void add(const std::string& place) {
-    if (count_++ == 0) first_ = place;
-  }
-  [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] const std::string& first() const { return first_; }
-  void warn(std::string_view noun, std::string_view text) const {
-    if (count_ > 0) log_warning(concat(count_of(count_, noun), " ", text, " (the first is ", first_, ")"));
-  }
-
- private:
-  std::int64_t count_ = 0;
-  std::string first_;
-};
-
-inline void require_folder(FileSystem& files, const std::string& path, const std::string& hint) {
-  if (!files.stat(path).value_or(FileInfo()).is_folder) throw UserError("there is no such folder", path, hint);
-}
+void require_folder(FileSystem& files, const std::string& path, const std::string& hint);
 
 // Empty if the image is not there. Tools on Windows write backslashes.
-inline std::string find_image(FileSystem& files, const std::string& folder, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  const std::string path = join_path(folder, name);
-  const auto info = files.stat(path);
-  return info && !info->is_folder ? path : "";
-}
+std::string find_image(FileSystem& files, const std::string& folder, std::string name);
+// The same, but the name may lack its ending, as in many tables.
+std::string find_listed_image(FileSystem& files, const std::string& folder, const std::string& name);
+
+// Without a byte-order mark. Throws UserError for a file that is too large or, unless it `may_be_wide`, not UTF-8.
+std::string read_text(FileSystem& files, const std::string& path, bool may_be_wide = false);
+// Each line that is not blank, trimmed. An Error gets the file and the line.
+void for_each_line(FileSystem& files, const std::string& path, const std::function<void(const std::string&)>& visit);
+// A coordinate or a size, with this decimal mark. Throws UserError with its `name`.
+double pixel_number(const std::string& name, const std::string& text, char mark);
 
 }  // namespace headway

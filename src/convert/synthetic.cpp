@@ -9,7 +9,7 @@ namespace headway {
 namespace {
 
 Generated generate(Family family, Random random, std::int64_t index) {
-  if (family == Family::kMaskRcnn) return generate_shapes(random.fork("shapes").fork(index), index);
+  if (finds_objects(family)) return generate_shapes(random.fork("shapes").fork(index), index);
   if (family == Family::kImageRegression) return generate_keypoints(random.fork("keypoints").fork(index));
   return generate_noisy_notes(random.fork("notes").fork(index));
 }
@@ -22,11 +22,14 @@ Converted convert_synthetic(FileSystem& files, const SyntheticRequest& request, 
   const Family family = family_of(request.experiment);
   if (family == Family::kAudioDenoising && !request.images.empty())
     throw UserError("audio records have no pictures", "--images", "leave that flag out");
-  return write_shards(files, plan, request.count, [&](std::int64_t index) {
-    Generated generated = generate(family, Random(request.seed), index);
+  Converted converted = write_shards(files, plan, request.count, [&](std::int64_t index) {
+    Generated generated = generate(family, Random(plan.seed), index);
     if (!request.images.empty()) files.publish(join_path(request.images, generated_name(index)), generated.image);
     return std::move(generated.record);
   });
+  converted.experiment = family == Family::kSsd ? kStarterSsd : request.experiment;
+  if (finds_objects(family)) converted.classes = {{1, "circle"}, {2, "square"}, {3, "triangle"}};
+  return converted;
 }
 
 }  // namespace headway

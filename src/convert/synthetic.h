@@ -11,11 +11,10 @@ namespace headway {
 struct SyntheticRequest {
   std::string experiment;
   std::int64_t count = 0;
-  std::uint64_t seed = 0;
   std::string images;  // If not empty, a folder that also gets each picture as a file.
 };
 
-// Generated records that the experiment can learn.
+// Generated records that the experiment can learn, by the plan's seed.
 Converted convert_synthetic(FileSystem& files, const SyntheticRequest& request, const ShardPlan& plan);
 
 struct Generated {

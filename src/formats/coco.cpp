@@ -14,10 +14,15 @@ Rle CocoObject::mask(ImageSize image) const {
 
 std::array<double, 4> coco_bbox(const Box& box) { return {box.xmin, box.ymin, box.width(), box.height()}; }
 
+void shift_categories(CocoDataset& dataset, std::int64_t shift) {
+  for (CocoObject& object : dataset.objects) object.category_id += shift;
+  for (auto& [id, name] : std::exchange(dataset.categories, {})) dataset.categories[id + shift] = std::move(name);
+}
+
 void CocoResultsWriter::add(const CocoObject& detection, const std::string& file_name,
                             const std::string& category_name) {
   nlohmann::ordered_json entry{{"image_id", detection.image_id},
-                               {"category_id", detection.category_id},
+                               {"category_id", detection.category_id - label_shift_},
                                {"score", detection.score},
                                {"bbox", detection.bbox}};
   if (!file_name.empty()) entry["file_name"] = valid_utf8(file_name);

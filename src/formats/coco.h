@@ -45,6 +45,8 @@ struct CocoDataset {
   ClassNames categories;
 };
 
+void shift_categories(CocoDataset& dataset, std::int64_t shift);
+
 // These throw UserError with the file and the entry at fault. A missing box or area is worked out from the rest.
 CocoDataset read_coco_dataset(FileSystem& files, const std::string& path);
 // As in the COCO API, a detection's area is that of its box if it has one, and else that of its mask.
@@ -53,13 +55,16 @@ std::vector<CocoObject> read_coco_results(FileSystem& files, const std::string& 
 // Writes a COCO results file one detection at a time. It appears on publish().
 class CocoResultsWriter {
  public:
-  CocoResultsWriter(FileSystem& files, const std::string& path) : file_(files.stage(path)) {}
+  // It takes `label_shift` off each category.
+  CocoResultsWriter(FileSystem& files, const std::string& path, std::int64_t label_shift = 0)
+      : file_(files.stage(path)), label_shift_(label_shift) {}
   // The two names are added for people to read, where they are known.
   void add(const CocoObject& detection, const std::string& file_name = {}, const std::string& category_name = {});
   void publish();
 
  private:
   std::unique_ptr<StagedFile> file_;
+  std::int64_t label_shift_;
   bool empty_ = true;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/typed_number.h"
 
 namespace headway {
 namespace {
@@ -100,6 +101,28 @@ CsvFile::CsvFile(FileSystem& files, const std::string& path, const std::vector<s
   throw UserError(concat("no header has a column named ", join(key_names, " or "), "; the file starts with \"",
                          printable(start.substr(0, start.find_first_of("\r\n"))), "\""),
                   path, hint);
+}
+
+std::optional<std::size_t> CsvFile::find_column(const std::vector<std::string>& names) const {
+  const std::vector<std::string>& cells = header_.cells;
+  for (const std::string& name : names) {
+    const bool is_exact = std::ranges::count(cells, name) > 0;
+    const auto matches = [&](const std::string& cell) { return is_exact ? cell == name : is_column_named(cell, name); };
+    if (std::ranges::count_if(cells, matches) > 1)
+      throw UserError("two columns are named " + name, "", "rename one of them");
+    if (const auto found = std::ranges::find_if(cells, matches); found != cells.end()) return found - cells.begin();
+  }
+  return std::nullopt;
+}
+
+char CsvFile::decimal_mark(const std::vector<std::size_t>& columns, const std::string& asked) const {
+  if (asked == "." || asked == ",") return asked[0];
+  if (!asked.empty()) throw UserError("the decimal mark cannot be " + asked, "--decimal", "give . or ,");
+  DecimalMark mark;
+  for_each_row([&](const CsvRow& row) {
+    for (const std::size_t column : columns) mark.consider(row.cell(column));
+  });
+  return located(path_, [&] { return mark.decide(); });
 }
 
 void CsvFile::for_each_row(const std::function<void(const CsvRow&)>& visit) const {

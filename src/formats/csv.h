@@ -12,6 +12,8 @@ namespace headway {
 struct CsvRow {
   std::int64_t line = 0;           // Where it starts, from 1.
   std::vector<std::string> cells;  // Trimmed, and without empty ones at the end.
+
+  [[nodiscard]] std::string cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
 };
 
 // Cells of a header match names whatever their case, and with a space, - or _ between words.
@@ -27,6 +29,11 @@ class CsvFile {
           const std::string& hint);
 
   [[nodiscard]] const CsvRow& header() const { return header_; }
+  // By the first of the names that the header has. The very name wins over one that differs in case, and two alike
+  // throw UserError.
+  [[nodiscard]] std::optional<std::size_t> find_column(const std::vector<std::string>& names) const;
+  // `asked` is --decimal. If it is empty, the columns' numbers tell.
+  [[nodiscard]] char decimal_mark(const std::vector<std::size_t>& columns, const std::string& asked) const;
   // Those below the header that are not empty, and do not repeat it. An Error gets the file and the line.
   void for_each_row(const std::function<void(const CsvRow&)>& visit) const;
 

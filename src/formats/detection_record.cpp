@@ -19,6 +19,7 @@ constexpr std::string_view kLabel = "image/object/class/label";
 constexpr std::string_view kName = "image/object/class/text";
 constexpr std::string_view kCrowd = "image/object/is_crowd";
 constexpr std::string_view kArea = "image/object/area";
+constexpr std::string_view kLabelShift = "headway/label_shift";
 constexpr std::string_view kMask = "image/object/mask";
 constexpr std::array<std::pair<std::string_view, float Box::*>, 4> kEdges{{{"image/object/bbox/xmin", &Box::xmin},
                                                                            {"image/object/bbox/xmax", &Box::xmax},
@@ -48,6 +49,26 @@ void spread(std::string_view key, std::span<const Value> values, Presence presen
 
 }  // namespace
 
+BoxFault fault_of(const Box& fractions) {
+  const std::array edges{fractions.ymin, fractions.xmin, fractions.ymax, fractions.xmax};
+  if (!std::ranges::all_of(edges, [](float edge) { return std::isfinite(edge); })) return BoxFault::kNotFinite;
+  const auto [low, high] = std::ranges::minmax(edges);
+  if (low <= -1 || high >= 2) return BoxFault::kFarOutside;
+  if (fractions.height() < 0 || fractions.width() < 0) return BoxFault::kReversed;
+  if (fractions.area() == 0) return BoxFault::kEmpty;
+  return low < -0.01F || high > 1.01F ? BoxFault::kPastEdge : BoxFault::kNone;
+}
+
+std::string_view describe(BoxFault fault) {
+  constexpr std::array kTexts{"is sound",
+                              "passes the image's edge",
+                              "is empty",
+                              "is reversed",
+                              "is far outside the image, as if in pixels and not fractions",
+                              "has an edge that is NaN or infinite"};
+  return kTexts.at(static_cast<std::size_t>(fault));
+}
+
 std::string serialize_detection_record(const DetectionRecord& record) {
   const ImageSize size = read_image_size(record.image);
   ExampleBuilder example;
@@ -58,6 +79,7 @@ std::string serialize_detection_record(const DetectionRecord& record) {
   example.add_bytes(kFileName, {record.file_name});
   example.add_integers("image/height", {size.height});
   example.add_integers("image/width", {size.width});
+  if (record.label_shift != 0) example.add_integers(kLabelShift, {record.label_shift});
   const std::vector<Object>& objects = record.objects;
   if (objects.empty()) return example.serialize();
 
@@ -92,13 +114,16 @@ DetectionRecord parse_detection_record(const Example& example) {
   DetectionRecord record{
       .image = example.required_bytes(kImage), .source_id = first(kSourceId), .file_name = first(kFileName)};
   auto& objects = record.objects;
-  objects.resize(std::max(example.floats(kEdges[0].first).size(), example.integers(kLabel).size()));
+  objects.resize(std::max(example.floats(kEdges[0].first).size(), example.integers(kLabel).size()),
+                 {.label = Object::kNoLabel});
+  if (!example.integers(kLabelShift).empty()) record.label_shift = example.integers(kLabelShift)[0];
   using enum Presence;
   for (const auto& edge : kEdges) {
     spread(edge.first, example.floats(edge.first), kRequired, objects,
            [&](Object& o, float value) { o.fractions.*edge.second = value; });
   }
-  spread(kLabel, example.integers(kLabel), kRequired, objects, [](Object& o, auto value) { o.label = value; });
+  spread(kLabel, example.integers(kLabel), example.bytes(kName).empty() ? kRequired : kOptional, objects,
+         [](Object& o, auto value) { o.label = value; });
   spread(kName, example.bytes(kName), kOptional, objects, [](Object& o, auto value) { o.name = value; });
   spread(kCrowd, example.integers(kCrowd), kOptional, objects, [](Object& o, auto value) { o.is_crowd = value != 0; });
   spread(kArea, example.floats(kArea), kOptional, objects, [](Object& o, auto value) { o.area = value; });

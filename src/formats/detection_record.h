@@ -14,6 +14,8 @@ namespace headway {
 // The Example that Model Garden and the Object Detection API use for an image and its objects. All views are borrowed.
 struct DetectionRecord {
   struct Object {
+    static constexpr std::int64_t kNoLabel = INT64_MIN;  // The record has only a name for it.
+
     Box fractions;  // Of the image's height and width.
     std::int64_t label = 0;
     std::string_view name;
@@ -26,7 +28,14 @@ struct DetectionRecord {
   std::string_view source_id;
   std::string_view file_name;
   std::vector<Object> objects;
+  std::int64_t label_shift = 0;  // What was added to the source's category ids, as 0 is the background.
 };
+
+// Training can use the first three, though an empty box teaches nothing.
+enum class BoxFault : std::uint8_t { kNone, kPastEdge, kEmpty, kReversed, kFarOutside, kNotFinite };
+BoxFault fault_of(const Box& fractions);
+// "is empty".
+std::string_view describe(BoxFault fault);
 
 std::string serialize_detection_record(const DetectionRecord& record);
 

@@ -2,17 +2,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/tf_weights.h"
+#include "formats/object_walk.h"
 
 namespace headway {
 namespace {
 
-using Object = TfCheckpoint::Object;
-
 // Walks the objects of Model Garden's Keras classes, by the names of their attributes.
-class Renamer {
+class Renamer : public ObjectWalk {
  public:
-  explicit Renamer(const TfCheckpoint& checkpoint) : checkpoint_(checkpoint) {
+  explicit Renamer(const TfCheckpoint& checkpoint) : ObjectWalk(checkpoint) {
     add_backbone(module("backbone"));
     add_decoder(module("decoder"));
     add_rpn_head(module("rpn_head"));
@@ -20,42 +18,15 @@ class Renamer {
     add_roi_head("mask_head", "_mask_regressor", "logits");
   }
 
-  TfWeights found;
-
  private:
-  // Null in gives null out, so that paths can be followed without a check at each step.
-  [[nodiscard]] const Object* child(const Object* parent, const std::string& name) const {
-    if (parent == nullptr || !parent->children.contains(name)) return nullptr;
-    return &checkpoint_.objects()[parent->children.at(name)];
-  }
-
-  [[nodiscard]] std::vector<const Object*> numbered(const Object* parent, const std::string& prefix = "") const {
-    std::vector<const Object*> items;
-    while (const Object* item = child(parent, concat(prefix, items.size()))) items.push_back(item);
-    return items;
-  }
-
   // The trainer saves each module at the root, and an exported model has them under `model`.
   [[nodiscard]] const Object* module(const std::string& name) const {
-    const Object* root = checkpoint_.objects().empty() ? nullptr : checkpoint_.objects().data();
-    for (const Object* parent : {root, child(root, "model")}) {
+    for (const Object* parent : {root(), child(root(), "model")}) {
       for (const std::string& attribute : {name, "_" + name}) {
         if (const Object* module = child(parent, attribute)) return module;
       }
     }
     return nullptr;
-  }
-
-  void add_layer(const Object* layer, const std::string& name) {
-    if (layer == nullptr) return;
-    for (const auto& entry : layer->children) {
-      const auto suffix = our_variable_suffix(entry.first);
-      if (!suffix) continue;
-      const Object& variable = *child(layer, entry.first);
-      found.keys[name + *suffix] = variable.key;
-      for (const auto& [slot, id] : variable.slots)
-        found.slot_keys[concat(name, *suffix, "/", slot)] = checkpoint_.objects()[id].key;
-    }
   }
 
   void add_layers(const std::vector<const Object*>& layers, const std::string& name, std::int64_t first = 0) {
@@ -101,7 +72,7 @@ class Renamer {
       } else if (kernel == nullptr) {
         norms[name.number] = layer;
       } else {
-        const std::vector<std::int64_t>& shape = checkpoint_.entry(kernel->key).shape;
+        const std::vector<std::int64_t>& shape = checkpoint().entry(kernel->key).shape;
         (!shape.empty() && shape[0] == 1 ? laterals : outputs)[name.number] = layer;
       }
     }
@@ -134,8 +105,6 @@ class Renamer {
     add_layer(child(head, "_box_regressor"), name + ".deltas");
     add_layer(child(head, their_output), name + "." + our_output);
   }
-
-  const TfCheckpoint& checkpoint_;
 };
 
 }  // namespace
@@ -143,7 +112,7 @@ class Renamer {
 TfWeights find_garden_weights(const TfCheckpoint& checkpoint) {
   TfWeights found = Renamer(checkpoint).found;
   if (!found.keys.contains("backbone.conv1.weight")) return {};
-  const Object& root = checkpoint.objects()[0];
+  const ObjectWalk::Object& root = checkpoint.objects()[0];
   if (root.children.contains("global_step"))
     found.step = checkpoint.integer(checkpoint.objects()[root.children.at("global_step")].key);
   return found;

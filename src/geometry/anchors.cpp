@@ -6,35 +6,6 @@
 namespace headway {
 namespace {
 
-struct Match {
-  float iou = 0;
-  std::int32_t object = -1;
-};
-
-// Each anchor's best object. Each object also claims its best anchor, whose IoU then counts as above any threshold.
-std::vector<Match> match_anchors(std::span<const Box> anchors, std::span<const Box> objects) {
-  std::vector<Match> matches(anchors.size());
-  std::vector<std::size_t> claimed(objects.size());
-  for (std::int32_t object = 0; object < std::ssize(objects); ++object) {
-    const Box& box = objects[object];
-    float best = 0;
-    for (std::size_t a = 0; a < anchors.size(); ++a) {
-      if (anchors[a].ymax <= box.ymin || anchors[a].ymin >= box.ymax) continue;
-      const float overlap = iou(anchors[a], box);
-      if (overlap > matches[a].iou) matches[a] = {.iou = overlap, .object = object};
-      if (overlap > best) {
-        best = overlap;
-        claimed[object] = a;
-      }
-    }
-  }
-  // Backwards, so that the first object wins an anchor that several claim.
-  for (auto object = static_cast<std::int32_t>(objects.size()) - 1; object >= 0; --object) {
-    matches[claimed[object]] = {.iou = 2, .object = object};
-  }
-  return matches;
-}
-
 // Up to `count` of the candidates, at random.
 std::vector<std::int32_t> sample(std::vector<std::int32_t> candidates, std::int64_t count, Random random) {
   count = std::min(count, std::ssize(candidates));
@@ -78,9 +49,33 @@ std::vector<Box> make_anchors(const AnchorConfig& config, ImageSize image) {
   return anchors;
 }
 
+std::vector<AnchorMatch> match_anchors(std::span<const Box> anchors, std::span<const Box> objects, bool forces_match,
+                                       float epsilon) {
+  std::vector<AnchorMatch> matches(anchors.size());
+  std::vector<std::size_t> claimed(objects.size());
+  for (std::int32_t object = 0; object < std::ssize(objects); ++object) {
+    const Box& box = objects[object];
+    float best = 0;
+    for (std::size_t a = 0; a < anchors.size(); ++a) {
+      if (anchors[a].ymax <= box.ymin || anchors[a].ymin >= box.ymax) continue;
+      const float overlap = iou(anchors[a], box, epsilon);
+      if (overlap > matches[a].iou) matches[a] = {.iou = overlap, .object = object};
+      if (overlap > best) {
+        best = overlap;
+        claimed[object] = a;
+      }
+    }
+  }
+  // Backwards, so that the first object wins an anchor that several claim.
+  for (auto object = static_cast<std::int32_t>(objects.size()) - 1; forces_match && object >= 0; --object) {
+    matches[claimed[object]] = {.iou = 2, .object = object};
+  }
+  return matches;
+}
+
 void label_anchors(std::span<const Box> anchors, std::span<const Box> objects, const AnchorMatchConfig& config,
                    Random random, std::span<float> scores, std::span<float> deltas) {
-  const std::vector<Match> matches = match_anchors(anchors, objects);
+  const std::vector<AnchorMatch> matches = match_anchors(anchors, objects, /*forces_match=*/true, kBoxEpsilon);
   std::vector<std::int32_t> positives;
   std::vector<std::int32_t> negatives;
   std::ranges::fill(deltas, 0.0F);

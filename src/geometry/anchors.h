@@ -22,6 +22,16 @@ struct AnchorConfig {
 // Ordered by level, y, x, scale and ratio, and not clipped.
 std::vector<Box> make_anchors(const AnchorConfig& config, ImageSize image);
 
+struct AnchorMatch {
+  float iou = 0;
+  std::int32_t object = -1;
+};
+
+// Each anchor's best object. With `forces_match`, each object also claims its best anchor, whose IoU then counts as
+// above any threshold. The first wins a tie. `epsilon` is that of the IoU.
+std::vector<AnchorMatch> match_anchors(std::span<const Box> anchors, std::span<const Box> objects, bool forces_match,
+                                       float epsilon);
+
 struct AnchorMatchConfig {
   float positive_iou = 0.7F, negative_iou = 0.3F;
   std::int64_t samples = 256;

@@ -19,11 +19,11 @@ struct Box {
 // Added to sizes before they divide.
 constexpr float kBoxEpsilon = 1e-8F;
 
-inline float iou(const Box& a, const Box& b) {
+inline float iou(const Box& a, const Box& b, float epsilon = kBoxEpsilon) {
   const float height = std::max(0.0F, std::min(a.ymax, b.ymax) - std::max(a.ymin, b.ymin));
   const float width = std::max(0.0F, std::min(a.xmax, b.xmax) - std::max(a.xmin, b.xmin));
   const float shared = height * width;
-  return shared / (a.area() + b.area() - shared + kBoxEpsilon);
+  return shared / (a.area() + b.area() - shared + epsilon);
 }
 
 // [dy, dx, dh, dw]: the move that takes `anchor` to `box`.

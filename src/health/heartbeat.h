@@ -18,8 +18,14 @@ struct RunPlan {
   double checkpoint_seconds = 0;
   std::int64_t validation_interval = 0;  // 0 for only at the end.
   double validation_steps = 0;           // An evaluation's samples, in training batches. 0 for no evaluation.
+  double validation_seconds = 0;         // 0 unless evaluations also come by the clock.
   std::string best_metric;
   bool best_is_highest = true;
+
+  // Of training. Evaluations then take at most a tenth of the time.
+  [[nodiscard]] double seconds_between_evaluations(double seconds_of_one) const {
+    return std::max(validation_seconds, 9 * seconds_of_one);
+  }
 };
 
 // The worker's end of the pipe to its supervisor: one JSON object a line. Each line counts as progress, so send one

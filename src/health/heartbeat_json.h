@@ -6,7 +6,8 @@
 namespace headway {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunPlan, last_step, steps_per_epoch, checkpoint_interval, checkpoint_seconds,
-                                   validation_interval, validation_steps, best_metric, best_is_highest)
+                                   validation_interval, validation_steps, validation_seconds, best_metric,
+                                   best_is_highest)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, verdict, reason)
 
 }  // namespace headway

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "health/log_lines.h"
+#include "metrics/coco_score.h"
 
 namespace headway {
 namespace {
@@ -23,7 +25,8 @@ std::optional<std::size_t> rank_of(const std::string& name) {
       "rmse"};
   const std::string lower = to_lower(name);
   if (mentions(lower, "_per_sec") || mentions(lower, "/sec") || lower.ends_with("_records") ||
-      mentions(lower, "learning_rate") || lower.starts_with("baseline") || lower.starts_with("noisy_"))
+      lower.ends_with("_objects") || mentions(lower, "learning_rate") || lower.starts_with("baseline") ||
+      lower.starts_with("noisy_"))
     return std::nullopt;
   const bool is_top_k = mentions(lower, "top") && !mentions(lower, "top_1_");
   if (is_top_k) return 5;
@@ -174,6 +177,10 @@ void judge_held_out(const History& history, Status& status) {
   for (const auto& [name, curve] : history.held_out) {
     if (!curve.empty())
       status.metrics[history.training.contains(name) ? "validation/" + name : name] = curve.last().value;
+  }
+  for (const std::string_view name : kCocoMetricNames) {
+    const auto tagged = status.metrics.find(api_tag(std::string(name)));
+    if (tagged != status.metrics.end()) status.metrics[std::string(name)] = tagged->second;
   }
   status.held_out.clear();
   for (const Score& score : scores_of(history)) {

@@ -15,4 +15,12 @@ std::string eval_start_line(std::int64_t step, std::int64_t steps);
 std::string eval_line(std::int64_t step, std::int64_t steps, double steps_per_second, double seconds,
                       const Scalars& output);
 
+// The Object Detection API's, likewise. They take scalars with its tags.
+std::string api_train_lines(std::int64_t step, double seconds_per_step, const Scalars& output);
+std::string api_eval_lines(std::int64_t step, const Scalars& output);
+// Its tag for a scalar of ours: "DetectionBoxes_Precision/mAP" for "AP". A name that it lacks stays.
+std::string api_tag(const std::string& name);
+// Without the scalars that only Model Garden has.
+Scalars with_api_tags(const Scalars& scalars);
+
 }  // namespace headway

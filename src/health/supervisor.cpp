@@ -104,6 +104,7 @@ class Supervisor {
         return ExitCode::kProblem;
       }
       account_.count_restart();
+      job_.is_checked = reports_.plan.has_value();
       const bool halves = fault.code == "out_of_memory";
       job_.input_halvings += halves ? 1 : 0;
       log_warning(concat(fault.message, "; restarting it", halves ? " with half the input budget" : "", " (",

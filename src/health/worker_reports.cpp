@@ -41,7 +41,8 @@ void add_all(Curves& curves, std::int64_t step, const nlohmann::json& scalars) {
 
 WorkerReports::WorkerReports(History earlier, Account& account)
     : history_{.training = std::move(earlier.training), .held_out = std::move(earlier.held_out)}, account_(account) {
-  for (Curves* curves : {&history_.training, &history_.held_out}) curves->erase("steps_per_second");
+  for (Curves* curves : {&history_.training, &history_.held_out})
+    std::erase_if(*curves, [](const auto& entry) { return entry.first.starts_with("steps_per_sec"); });
 }
 
 void WorkerReports::start_worker() {
@@ -118,7 +119,9 @@ std::optional<Range> WorkerReports::forecast() const {
   const bool is_evaluating =
       evaluated_step_ < step() && occasions(step() - 1, plan->last_step, plan->validation_interval) > evaluations;
   const double unfinished = is_evaluating ? std::max(1 - since_step_.seconds() / each.likely, 0.05) : 0;
-  return left + each * (static_cast<double>(evaluations) + unfinished);
+  const double timed =
+      plan->validation_seconds > 0 ? std::floor(left.likely / plan->seconds_between_evaluations(each.likely)) : 0;
+  return left + each * (static_cast<double>(evaluations) + timed + unfinished);
 }
 
 double WorkerReports::seconds_to_stop() const {

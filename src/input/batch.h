@@ -38,8 +38,9 @@ struct SampleNotes {
   bool present = false;      // False for padding, and for a record that evaluation lost. Such rows are zeros.
   std::int64_t record = -1;  // Its number in the shards.
   ClassNames class_names;
-  std::any truth;                // The parser's own type.
-  std::int64_t truth_bytes = 0;  // Its memory, if that can be large.
+  std::vector<std::string> left_out;  // Each object that the parser passed over, and why.
+  std::any truth;                     // The parser's own type.
+  std::int64_t truth_bytes = 0;       // Its memory, if that can be large.
 };
 
 struct LostRecord {

@@ -140,6 +140,13 @@ void DamageLedger::add(const Batch& batch, std::int64_t step) {
       warn_of(std::ssize(repaired_), concat("healed ", shards_.describe(record), " in memory (", entry.message, ")"));
     }
   }
+  for (const SampleNotes& notes : batch.notes) {
+    if (notes.left_out.empty() || !incomplete_.insert(notes.record).second) continue;
+    left_out_objects_ += std::ssize(notes.left_out);
+    warn_of(std::ssize(incomplete_),
+            concat("in ", shards_.describe(notes.record), ", leaving out ", notes.left_out[0],
+                   notes.left_out.size() > 1 ? concat(", and ", notes.left_out.size() - 1, " more") : ""));
+  }
   for (const LostRecord& lost : batch.lost) {
     Entry entry = entry_for(lost.record, step);
     if (entry.begin == entry.end || !lost_.insert(lost.record).second)
@@ -166,7 +173,8 @@ void DamageLedger::require_within_limit(const std::string& what, const std::stri
 Scalars DamageLedger::counts() const {
   Scalars counts{{"lost_records", std::ssize(lost_) + lost_in_gaps_},
                  {"repaired_records", repaired_.size()},
-                 {"rereads", rereads_}};
+                 {"rereads", rereads_},
+                 {"left_out_objects", left_out_objects_}};
   std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
   return counts;
 }

@@ -26,7 +26,7 @@ class DamageLedger {
 
   // Logs and stores what is new. Throws DataError once the distinct lost records pass the limit.
   void add(const Batch& batch, std::int64_t step);
-  // lost_records, repaired_records and rereads, each only if there are any.
+  // lost_records, repaired_records, rereads and left_out_objects, each only if there are any.
   [[nodiscard]] Scalars counts() const;
 
   struct Entry;
@@ -44,7 +44,8 @@ class DamageLedger {
   std::string path_;
   const ShardSet& shards_;
   double max_lost_fraction_;
-  std::set<std::int64_t> lost_, repaired_;
+  std::set<std::int64_t> lost_, repaired_, incomplete_;
+  std::int64_t left_out_objects_ = 0;
   std::int64_t rereads_ = 0;
   std::int64_t lost_in_gaps_ = 0, total_records_;
   bool can_write_ = true;

@@ -1,12 +1,16 @@
 #include "input/experiment_input.h"
 
+#include <set>
+
 #include "base/text.h"
 #include "config/experiments.h"
+#include "config/overrides.h"
 #include "formats/audio_record.h"
 #include "input/denoising_parser.h"
 #include "input/maskrcnn_parser.h"
 #include "input/regression_parser.h"
 #include "input/sample_order.h"
+#include "input/ssd_parser.h"
 
 namespace headway {
 
@@ -37,21 +41,81 @@ void sample_records(const ShardSet& shards, std::int64_t count, const Pulse& pul
                   "copy or convert the files again");
 }
 
-void complete_from_records(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse) {
-  if (family_of(tree.experiment()) != Family::kAudioDenoising) return;
+namespace {
+
+void complete(ConfigTree& tree, const std::string& key, std::int64_t value) {
+  if (tree.at(key).value.is_null())
+    tree.apply({{.key = key, .value = {.scalar = std::to_string(value)}, .origin = "the first record"}});
+}
+
+void complete_sound(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse) {
   const std::int64_t unstored_rate = read_denoising_config(tree).unstored_rate;
-  const auto complete = [&](const std::string& key, std::int64_t value) {
-    if (tree.at(key).value.is_null())
-      tree.apply({{.key = key, .value = {.scalar = std::to_string(value)}, .origin = "the first record"}});
-  };
   sample_records(shards, 1, pulse, [&](const Example& example) {
-    complete(data_key(training) + ".segment_samples", std::ssize(audio_channels(example, "noisy")[0]));
-    complete("task.model.sample_rate", unstored_rate > 0 ? unstored_rate : audio_rate(example, 0));
+    complete(tree, data_key(training) + ".segment_samples", std::ssize(audio_channels(example, "noisy")[0]));
+    complete(tree, "task.model.sample_rate", unstored_rate > 0 ? unstored_rate : audio_rate(example, 0));
   });
+}
+
+// Objects that have names and no numbers, and no label map, are numbered in the order of their names.
+void complete_labels(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse) {
+  constexpr std::int64_t kFewRecords = 8;
+  std::set<std::string> names;
+  const auto look = [&](const Example& example) {
+    const DetectionRecord record = parse_detection_record(example);
+    complete(tree, "task.label_shift", record.label_shift);
+    for (const DetectionRecord::Object& object : record.objects) {
+      if (object.label == DetectionRecord::Object::kNoLabel) names.emplace(trim(object.name));
+    }
+  };
+  sample_records(shards, kFewRecords, pulse, look);
+  if (!training || names.empty() || !tree.at("task.labels").value.is_null() ||
+      !Section(tree, "task").text("label_map_path").empty())
+    return;
+  sample_records(shards, shards.record_count(), pulse, look);
+  std::vector<std::string> labels;
+  labels.reserve(names.size());
+  for (const std::string& name : names) labels.push_back(concat(labels.size() + 1, "=", name));
+  tree.apply({{.key = "task.labels", .value = {.list = labels}, .origin = "the names in the records"}});
+}
+
+void complete_steps(ConfigTree& tree, const ShardSet& shards) {
+  const Section trainer(tree, "trainer");
+  const auto epochs = trainer.optional_number("train_epochs", 1e-9);
+  if (!epochs) return;
+  const double steps = std::ceil(std::min(*epochs * static_cast<double>(shards.record_count()) /
+                                              static_cast<double>(read_data_config(tree, true).batch_size),
+                                          1e15) -
+                                 1e-9);
+  // A schedule that has an end comes to end with the run.
+  const ScheduleKeys keys = schedule_keys(tree);
+  const auto planned = static_cast<double>(keys.end.empty() ? trainer.integer("train_steps", 0) : schedule_end(tree));
+  if (planned > 0) tree.apply(scale_steps(tree, steps / planned));
+  tree.apply({{.key = "trainer.train_steps",
+               .value = {.scalar = concat(std::llround(steps))},
+               .origin = "trainer.train_epochs"}});
+}
+
+}  // namespace
+
+void complete_from_records(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse) {
+  const Family family = family_of(tree.experiment());
+  if (training) complete_steps(tree, shards);
+  if (family == Family::kAudioDenoising) complete_sound(tree, training, shards, pulse);
+  if (finds_objects(family)) complete_labels(tree, training, shards, pulse);
+}
+
+void complete_from_params(ConfigTree& tree, const std::string& params) {
+  for (const Assignment& stored : parse_yaml(params, "params.yaml")) {
+    const bool is_open = stored.key == "task.labels" && tree.has(stored.key) && tree.at(stored.key).value.is_null();
+    if (is_open || (stored.key == "trainer.train_steps" && !tree.at("trainer.train_epochs").value.is_null()))
+      tree.apply({stored});
+  }
 }
 
 std::unique_ptr<Parser> make_parser(const ConfigTree& tree, bool training) {
   const Family family = family_of(tree.experiment());
+  if (family == Family::kSsd && training) return std::make_unique<SsdTrainParser>(read_ssd_config(tree));
+  if (family == Family::kSsd) return std::make_unique<SsdEvalParser>(read_ssd_config(tree));
   if (family == Family::kImageRegression)
     return std::make_unique<RegressionParser>(read_regression_config(tree), training);
   if (family == Family::kAudioDenoising)

@@ -16,6 +16,9 @@ void sample_records(const ShardSet& shards, std::int64_t count, const Pulse& pul
 // Sets the keys that were left null for the records to decide.
 void complete_from_records(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse);
 
+// For a run that does not read the training data: sets those keys as an earlier to_yaml() has them.
+void complete_from_params(ConfigTree& tree, const std::string& params);
+
 // Of a completed tree.
 std::unique_ptr<Parser> make_parser(const ConfigTree& tree, bool training);
 

@@ -42,6 +42,7 @@ void take_listed_ids(std::vector<InputFile>& images, const CocoDataset& annotati
     while (slash != std::string::npos && !ids.contains(path.substr(slash))) slash = path.find('/', slash + 1);
     if (slash == std::string::npos) continue;
     image.id = ids.at(path.substr(slash));
+    image.listed_size = annotations.images.at(image.id).size;
     listed.push_back(image);
   }
   if (listed.empty()) {

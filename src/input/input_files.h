@@ -11,7 +11,8 @@ namespace headway {
 struct InputFile {
   std::string path;
   std::int64_t id = 0;
-  std::string stem;  // The name without its ending, made unique among the files.
+  ImageSize listed_size;  // In the annotations, if there are any and they say.
+  std::string stem;       // The name without its ending, made unique among the files.
 };
 
 // What files, folders and patterns name, each once. Of a folder, the files with one of the `endings`, which are in

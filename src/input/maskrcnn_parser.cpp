@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "geometry/mask_grid.h"
 #include "media/resize.h"
 
@@ -18,11 +16,6 @@ constexpr Normalization kImageNet{.mean = {0.485F, 0.456F, 0.406F}, .deviation =
 
 FieldSpec image_spec(const MaskRcnnConfig& config) {
   return floats({config.padded_size().height, config.padded_size().width, 3});
-}
-
-// The decoded image and one mask, which is decoded as RGB at worst.
-std::int64_t decoding_bytes(const Example& example) {
-  return read_image_size(parse_detection_record(example).image).pixels() * 7;
 }
 
 // Fits the image into `jitter` times the input size. Rounding is to even, in float32, as TensorFlow does it.
@@ -67,55 +60,8 @@ struct Axis {
   float resized, start, window;
 };
 
-void check_object(const Object& object, std::size_t index, const MaskRcnnConfig& config) {
-  const auto where = [&] { return concat("object ", index); };
-  const auto label = [&] {
-    return concat("label ", object.label, object.name.empty() ? "" : concat(" (", object.name, ")"));
-  };
-  if (object.label >= config.num_classes) {
-    throw UserError(concat(label(), " is beyond task.model.num_classes, which is ", config.num_classes), where(),
-                    concat("set task.model.num_classes to the highest label plus one (at least ", object.label + 1,
-                           "), as 0 is the background"));
-  }
-  if (object.label < 1) {
-    throw UserError(label() + " is not an object's class: 0 is the background", where(),
-                    "number the classes from 1, and convert the data again");
-  }
-  const auto [ymin, xmin, ymax, xmax] = object.fractions;
-  if (!std::ranges::all_of(std::array{ymin, xmin, ymax, xmax}, [](float edge) { return edge > -1 && edge < 2; })) {
-    throw UserError(concat("the box (x ", xmin, " to ", xmax, ", y ", ymin, " to ", ymax, ") is far outside the image"),
-                    where(), "store box edges as fractions of the width and height, from 0 to 1");
-  }
-  if (config.include_mask && object.mask.empty()) {
-    throw UserError("the object has no mask (image/object/mask)", where(),
-                    "convert the data with masks, or set task.model.include_mask=false to learn boxes only");
-  }
-}
-
-DetectionRecord read_record(const Example& example, const MaskRcnnConfig& config, bool check_objects) {
-  DetectionRecord record = parse_detection_record(example);
-  for (std::size_t i = 0; check_objects && i < record.objects.size(); ++i) check_object(record.objects[i], i, config);
-  return record;
-}
-
-Image read_mask(const Object& object, ImageSize image) {
-  const ImageSize size = read_image_size(object.mask);
-  if (size == image) return decode_mask(object.mask);
-  throw UserError(
-      concat("a mask is ", size.width, "x", size.height, ", and its image is ", image.width, "x", image.height), "",
-      "store each mask at its image's size");
-}
-
 std::int64_t allowed_shrink(ImageSize stored, const ResizePlan& plan, const MaskRcnnConfig& config) {
-  return config.reduced_decoding ? shrink_for(stored, plan.resized) : 1;
-}
-
-ClassNames class_names(const DetectionRecord& record) {
-  ClassNames names;
-  for (const Object& object : record.objects) {
-    if (!object.name.empty()) names.emplace(object.label, valid_utf8(object.name));
-  }
-  return names;
+  return config.data.reduced_decoding ? shrink_for(stored, plan.resized) : 1;
 }
 
 }  // namespace
@@ -132,7 +78,7 @@ FieldSpecs MaskRcnnTrainParser::fields() const {
                    {field::kAnchorScores, floats({std::ssize(anchors_)})},
                    {field::kAnchorDeltas, floats({std::ssize(anchors_), 4})},
                    {field::kRoiUniforms, floats({config_.roi_candidates()})}};
-  if (config_.include_mask) specs[field::kMasks] = floats({instances, side, side});
+  if (config_.data.include_mask) specs[field::kMasks] = floats({instances, side, side});
   return specs;
 }
 
@@ -144,7 +90,7 @@ std::int64_t MaskRcnnTrainParser::working_bytes(const Example& example) const {
 void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t row) const {
   const DetectionParserConfig& parser = config_.train_parser;
   const Random random = sample.random;
-  const DetectionRecord record = read_record(sample.example, config_, true);
+  const DetectionRecord record = read_objects(sample.example, config_.data, batch.notes[row]);
   const ImageSize size = read_image_size(record.image);
   const ResizePlan plan = draw_plan(size, config_.input_size, parser, random);
   const std::int64_t shrink = allowed_shrink(size, plan, config_);
@@ -160,7 +106,7 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
   const std::int64_t side = parser.mask_crop_size;
   std::vector<Box> boxes;
   std::vector<std::int64_t> classes;
-  auto masks = config_.include_mask ? batch.row<float>(field::kMasks, row) : std::span<float>();
+  auto masks = config_.data.include_mask ? batch.row<float>(field::kMasks, row) : std::span<float>();
   sample.begin(Stage::kMasks);
   for (const Object& object : record.objects) {
     const Box& stored = object.fractions;
@@ -172,7 +118,7 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
     // Objects beyond the limit still label anchors.
     if (std::ssize(classes) == parser.max_instances) continue;
     classes.push_back(object.label);
-    if (!config_.include_mask) continue;
+    if (!config_.data.include_mask) continue;
     crop_mask(read_mask(object, size), parser.mask_threshold,
               {y.to_stored(box.ymin), x.to_stored(box.xmin), y.to_stored(box.ymax), x.to_stored(box.xmax)}, side,
               masks.first(side * side));
@@ -191,12 +137,9 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
   const Random roi_random = random.fork("rois");
   const auto uniforms = batch.row<float>(field::kRoiUniforms, row);
   for (std::size_t i = 0; i < uniforms.size(); ++i) uniforms[i] = roi_random.uniform(i);
-  batch.notes[row].class_names = class_names(record);
 }
 
 FieldSpecs MaskRcnnEvalParser::fields() const { return {{field::kImage, image_spec(config_)}}; }
-
-std::int64_t MaskRcnnEvalParser::working_bytes(const Example& example) const { return decoding_bytes(example); }
 
 Decoding MaskRcnnEvalParser::decoding(ImageSize stored) const {
   return {.shrink = allowed_shrink(stored, fit(stored, config_.input_size, 1), config_)};
@@ -208,35 +151,6 @@ ImageTruth MaskRcnnEvalParser::place(const ImagePart& pixels, ImageSize size, Ba
   return {.size = size,
           .scale_y = static_cast<float>(plan.resized.height) / static_cast<float>(size.height),
           .scale_x = static_cast<float>(plan.resized.width) / static_cast<float>(size.width)};
-}
-
-void MaskRcnnEvalParser::parse(const Sample& sample, Batch& batch, std::int64_t row) const {
-  const bool truth_from_record = config_.annotation_file.empty();
-  const DetectionRecord record = read_record(sample.example, config_, truth_from_record);
-  const ImageSize size = read_image_size(record.image);
-  const auto pixels = sample.decode(record.image, decoding(size));
-  sample.begin(Stage::kAugment);
-  ImageTruth truth = place(*pixels, size, batch, row);
-  const auto height = static_cast<float>(truth.size.height);
-  const auto width = static_cast<float>(truth.size.width);
-  sample.begin(Stage::kMasks);
-  for (const Object& stored : std::span(record.objects).first(truth_from_record ? record.objects.size() : 0)) {
-    const Box& edges = stored.fractions;
-    const Box box{edges.ymin * height, edges.xmin * width, edges.ymax * height, edges.xmax * width};
-    CocoObject& object = truth.objects.emplace_back(CocoObject{.category_id = stored.label,
-                                                               .bbox = coco_bbox(box),
-                                                               .area = stored.area < 0 ? box.area() : stored.area,
-                                                               .is_crowd = stored.is_crowd});
-    if (config_.include_mask) {
-      object.segmentation = rle_from_image(read_mask(stored, truth.size), config_.validation_parser.mask_threshold);
-    }
-  }
-  truth.source_id = record.source_id;
-  // A mask takes about as much in runs as it does in the record.
-  for (const Object& stored : record.objects)
-    batch.notes[row].truth_bytes += std::int64_t{sizeof(CocoObject)} + std::ssize(stored.mask);
-  batch.notes[row].truth = std::move(truth);
-  batch.notes[row].class_names = class_names(record);
 }
 
 }  // namespace headway

@@ -27,14 +27,6 @@ auto retried(const Action& action) {
   return action();
 }
 
-DataError gap_error(const Shard& shard, const Stretch& gap) {
-  const auto file = shard.open();
-  FileWindow window(*file, FileWindow::kForStreaming);
-  const Diagnosis diagnosis = diagnose(window, gap);
-  return DataError(diagnosis.message, concat(shard.path(), ", bytes ", gap.bytes.begin, " to ", gap.bytes.end),
-                   diagnosis.hint);
-}
-
 // The replica of each path, by its name. Empty for a path that has none.
 std::vector<std::string> pair_replicas(FileSystem& files, const DataConfig& data,
                                        const std::vector<std::string>& paths) {
@@ -71,6 +63,14 @@ RecordIndex index_and_keep(const Shard& shard, const Pulse& pulse) {
 }
 
 }  // namespace
+
+DataError gap_error(const Shard& shard, const Stretch& gap) {
+  const auto file = shard.open();
+  FileWindow window(*file, FileWindow::kForStreaming);
+  const Diagnosis diagnosis = diagnose(window, gap);
+  return DataError(diagnosis.message, concat(shard.path(), ", bytes ", gap.bytes.begin, " to ", gap.bytes.end),
+                   diagnosis.hint);
+}
 
 ShardSet::ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse) {
   const std::string key = data.key + ".input_path";

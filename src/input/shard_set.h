@@ -1,9 +1,13 @@
 #pragma once
 
+#include "base/error.h"
 #include "config/run_config.h"
 #include "records/shard.h"
 
 namespace headway {
+
+// Says what is wrong with a stretch in which no record's bounds are known.
+DataError gap_error(const Shard& shard, const Stretch& gap);
 
 // The records of a list of files, numbered from 0 in the list's order. A read that fails is tried again a few times.
 class ShardSet {

@@ -45,20 +45,35 @@ std::vector<Tap> linear_taps(std::int64_t from, std::int64_t to, std::int64_t fi
   return taps;
 }
 
+// Rows are blended first: this loop is contiguous, so the compiler vectorises it.
+void blend_rows(const Image& rgb, const Tap& row, std::int64_t left, std::int64_t right, std::span<float> blended) {
+  const std::uint8_t* upper = rgb.at(row.low, 0);
+  const std::uint8_t* lower = rgb.at(row.high, 0);
+  const float weight = row.weight;
+  for (std::int64_t i = left * 3; i < right * 3; ++i)
+    blended[i] = static_cast<float>(upper[i]) + static_cast<float>(lower[i] - upper[i]) * weight;
+}
+
 Image resize_by_area(const Image& image, ImageSize size) {
   const auto covered = [](std::int64_t index, std::int64_t from, std::int64_t to) {
     return std::pair(index * from / to, std::max(index * from / to + 1, (index + 1) * from / to));
   };
   Image resized(size, image.channels);
-  for (std::int64_t i = 0; i < std::ssize(resized.pixels); ++i) {
-    const auto [top, bottom] = covered(i / image.channels / size.width, image.size.height, size.height);
-    const auto [left, right] = covered(i / image.channels % size.width, image.size.width, size.width);
-    const std::int64_t count = (bottom - top) * (right - left);
-    std::int64_t sum = count / 2;
-    for (std::int64_t y = top; y < bottom; ++y) {
-      for (std::int64_t x = left; x < right; ++x) sum += image.at(y, x)[i % image.channels];
+  std::vector<std::int64_t> sums(image.size.width * image.channels);  // Down each column.
+  for (std::int64_t y = 0; y < size.height; ++y) {
+    const auto [top, bottom] = covered(y, image.size.height, size.height);
+    std::ranges::fill(sums, 0);
+    for (std::int64_t row = top; row < bottom; ++row)
+      std::transform(sums.begin(), sums.end(), image.at(row, 0), sums.begin(), std::plus());
+    for (std::int64_t x = 0; x < size.width; ++x) {
+      const auto [left, right] = covered(x, image.size.width, size.width);
+      const std::int64_t count = (bottom - top) * (right - left);
+      for (std::int64_t c = 0; c < image.channels; ++c) {
+        std::int64_t sum = count / 2;
+        for (std::int64_t column = left; column < right; ++column) sum += sums[column * image.channels + c];
+        resized.at(y, x)[c] = static_cast<std::uint8_t>(sum / count);
+      }
     }
-    resized.pixels[i] = static_cast<std::uint8_t>(sum / count);
   }
   return resized;
 }
@@ -87,15 +102,9 @@ void resize_and_normalize(const ImagePart& part, const ResizePlan& plan, const N
     shift[c] = -normalization.mean[c] / normalization.deviation[c];
   }
   const auto [left, right] = span_of(columns);
-  // Rows are blended first: that loop is contiguous, so the compiler vectorises it.
   std::vector<float> blended(rgb.size.width * 3);
   for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
-    const std::uint8_t* upper = rgb.at(rows[y].low, 0);
-    const std::uint8_t* lower = rgb.at(rows[y].high, 0);
-    const float weight = rows[y].weight;
-    for (std::int64_t i = left * 3; i < right * 3; ++i) {
-      blended[i] = static_cast<float>(upper[i]) + static_cast<float>(lower[i] - upper[i]) * weight;
-    }
+    blend_rows(rgb, rows[y], left, right, blended);
     float* pixel = &out[y * out_width * 3];
     for (const Tap& column : columns) {
       for (int c = 0; c < 3; ++c) {

@@ -19,6 +19,9 @@ struct Tap {
 // as TensorFlow 2 and OpenCV do it.
 std::vector<Tap> linear_taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t count);
 
+// Columns [left, right) of one output row, before they are resized. `blended` has room for a whole row of `rgb`.
+void blend_rows(const Image& rgb, const Tap& row, std::int64_t left, std::int64_t right, std::span<float> blended);
+
 // For pictures to look at: each pixel is the mean of those that it covers.
 Image resize_by_area(const Image& image, ImageSize size);
 

@@ -56,15 +56,25 @@ BatchNorm::BatchNorm(Layout& layout, const std::string& name, std::int64_t chann
       variance_(add_vector(layout, name + ".running_var", channels, 1, Role::kState)),
       config_(config) {}
 
+NormState BatchNorm::state(const Pass& pass) const {
+  const Weights& w = pass.weights;
+  return {.scale = w[scale_],
+          .shift = w[shift_],
+          .mean = w[mean_],
+          .variance = w[variance_],
+          .learns = pass.training && config_.trainable,
+          .share = 1 - std::pow(config_.momentum, 1 / static_cast<double>(config_.parts_per_step)),
+          .epsilon = config_.epsilon};
+}
+
 Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input) const {
   const Weights& w = pass.weights;
-  const bool learns = pass.training && config_.trainable;
-  const double share = 1 - std::pow(config_.momentum, 1 / static_cast<double>(config_.parts_per_step));
+  const NormState norm = state(pass);
   const auto normalize = [&](const Tensor& variance) {
-    return at::batch_norm(input, w[scale_], w[shift_], w[mean_], variance, learns, share, config_.epsilon,
+    return at::batch_norm(input, norm.scale, norm.shift, norm.mean, variance, norm.learns, norm.share, norm.epsilon,
                           /*cudnn_enabled=*/true);
   };
-  if (!learns || config_.unbiased) return normalize(w[variance_]);
+  if (!norm.learns || config_.unbiased) return normalize(w[variance_]);
   // LibTorch always blends in the unbiased variance, so the stored one is scaled to match, and back.
   const std::int64_t count = input.numel() / input.size(1);
   const double bias = 1 - 1 / static_cast<double>(count);

@@ -4,7 +4,7 @@
 
 #include "config/backbone_config.h"
 #include "models/weights.h"
-#include "ops/convolution.h"
+#include "ops/mobile.h"
 
 namespace headway {
 
@@ -69,7 +69,17 @@ class BatchNorm {
   // ReLU(norm(input) + shortcut). `shortcut` may be undefined.
   [[nodiscard]] Tensor relu(const Pass& pass, const Tensor& input, const Tensor& shortcut = {}) const;
 
+  // ReLU6(norm(input)), and norm(input) + shortcut, in one pass each. The moving variance is the unbiased one.
+  [[nodiscard]] Tensor relu6(const Pass& pass, const Tensor& input) const {
+    return norm_relu6_add(input, state(pass), true, {}, pass.form);
+  }
+  [[nodiscard]] Tensor plus(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {
+    return norm_relu6_add(input, state(pass), false, shortcut, pass.form);
+  }
+
  private:
+  [[nodiscard]] NormState state(const Pass& pass) const;
+
   WeightId scale_, shift_, mean_, variance_;
   NormConfig config_;
 };

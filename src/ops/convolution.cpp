@@ -12,7 +12,8 @@ namespace headway {
 
 Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, std::int64_t stride, Padding padding,
                 Form form) {
-  if (form == Form::kTuned && stride == 1 && suits_winograd(input, kernel)) {
+  const std::int64_t groups = input.size(1) / kernel.size(1);
+  if (form == Form::kTuned && groups == 1 && stride == 1 && suits_winograd(input, kernel)) {
     const Tensor output = winograd_convolution(input, kernel);
     return bias.defined() ? output.add_(bias.view({-1, 1, 1})) : output;
   }
@@ -22,14 +23,15 @@ Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, s
     return at::conv2d(input.slice(2, 0, {}, stride).slice(3, 0, {}, stride), kernel, bias);
   }
   if (padding == Padding::kSymmetric || stride == 1 || window == 1)
-    return at::conv2d(input, kernel, bias, stride, window / 2);
+    return at::conv2d(input, kernel, bias, stride, window / 2, 1, groups);
   const auto total = [&](std::int64_t side) {
     return std::max<std::int64_t>((side - 1) / stride * stride + window - side, 0);
   };
   const std::int64_t down = total(input.size(2));
   const std::int64_t across = total(input.size(3));
+  if (down == window - 1 && across == down) return at::conv2d(input, kernel, bias, stride, window / 2, 1, groups);
   return at::conv2d(at::constant_pad_nd(input, {across / 2, across - across / 2, down / 2, down - down / 2}), kernel,
-                    bias, stride);
+                    bias, stride, at::IntArrayRef{0}, 1, groups);
 }
 
 Tensor max_pool(const Tensor& input, Padding padding) {

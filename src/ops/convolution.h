@@ -11,7 +11,7 @@ enum class Padding : std::uint8_t {
 };
 
 // `input` [N, C, H, W] and an odd, square `kernel` [K, C, k, k] give [N, K, ceil(H / stride), ceil(W / stride)].
-// `bias` may be undefined.
+// `bias` may be undefined. A kernel with fewer than C channels makes groups.
 Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, std::int64_t stride, Padding padding,
                 Form form);
 

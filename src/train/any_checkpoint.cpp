@@ -27,7 +27,7 @@ OpenCheckpoint open_tensorflow_checkpoint(FileSystem& files, const std::string& 
     if (name.ends_with("/average")) averages[name.substr(0, name.rfind('/'))] = key;
   }
   OpenCheckpoint opened{.path = prefix,
-                        .record = {.experiment = "maskrcnn_resnetfpn_coco", .step = found.step},
+                        .record = {.experiment = found.experiment, .step = found.step},
                         .params = read_tensorflow_params(files, prefix, found.lineage),
                         .model = open_tf_tensors(checkpoint, found.keys, pulse),
                         .slots = open_tf_tensors(checkpoint, found.slot_keys, pulse),

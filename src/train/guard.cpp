@@ -110,13 +110,12 @@ void Guard::approve_saving(const Tensor& kernel_squares, const Weights& weights,
 
 void require_resumable(const Task& task, const Weights& weights, RunRecord& record, bool forced) {
   const at::NoGradGuard no_grad;
-  double squares = all_finite(weights) ? 0 : NAN;
+  const double squares = all_finite(weights) ? kernel_squares(task.layout(), weights).item<double>() : NAN;
   double fresh_squares = 0;
-  for (WeightId id = 0; id < weights.size(); ++id) {
-    const WeightSpec& spec = task.layout().specs()[id];
-    if (spec.role != WeightSpec::Role::kKernel) continue;
-    squares += sum_of_squares({weights[id]}).item<double>();
-    fresh_squares += static_cast<double>(weights[id].numel()) * spec.initializer.mean_square();
+  for (const WeightSpec& spec : task.layout().specs()) {
+    if (spec.role == WeightSpec::Role::kKernel)
+      fresh_squares +=
+          static_cast<double>(c10::multiply_integers(spec.shape)) * spec.initializer.mean_square() * spec.l2_share;
   }
   // Another trainer's checkpoint does not say how its weights began.
   const bool is_ours = record.guard.first_squares > 0;

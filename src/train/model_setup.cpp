@@ -27,7 +27,7 @@ Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend
   Model model{.task = make_task(tree, checkpoint.model.traits, backend), .record = checkpoint.record};
   model.weights = located(checkpoint.path, [&] {
     return restore_for_scoring(model.task->layout(), checkpoint.model, checkpoint.averages,
-                               purpose == Purpose::kRun && run.config.average, backend.device);
+                               purpose == Purpose::kRun && run.config.scores_averages(), backend.device);
   });
   model.record.experiment = tree.experiment();
   print_result(concat("restored model from ", checkpoint.path, "."));

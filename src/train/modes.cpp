@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "input/experiment_input.h"
 #include "storage/folder_lock.h"
 #include "train/model_setup.h"
 #include "train/training.h"
@@ -13,17 +14,19 @@
 namespace headway {
 namespace {
 
+const std::string& source_of(const RunContext& run) { return run.checkpoint.empty() ? run.model_dir : run.checkpoint; }
+
 // The newest checkpoint that verifies, once it is beyond step `scored`. With kFollowEval, empty once no trainer runs.
 std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::int64_t scored, Mode mode) {
   constexpr double kRetrySeconds = 30;  // For a newest one that did not verify, which a trainer may write again.
   const TrainerConfig& config = run.config.trainer;
-  const CheckpointStore store(run.files, run.model_dir, run.heartbeat.pulse());
+  const CheckpointStore store(run.files, source_of(run), run.heartbeat.pulse());
   std::optional<std::int64_t> tried;
   Stopwatch since_tried;
   for (const Stopwatch waited;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
     stop_if_signalled();
-    run.heartbeat.phase("waiting for a checkpoint in " + run.model_dir);  // This wait has its own deadline.
-    const bool is_last_look = mode == Mode::kFollowEval && !FolderLock::is_held(run.model_dir);
+    run.heartbeat.phase("waiting for a checkpoint in " + source_of(run));  // This wait has its own deadline.
+    const bool is_last_look = mode == Mode::kFollowEval && !FolderLock::is_held(source_of(run));
     const auto newest = store.newest_whole_step();
     if (newest > scored && (newest != tried || since_tried.seconds() > kRetrySeconds)) {
       auto checkpoint = store.load_newest({kOptimizerFile});
@@ -35,17 +38,19 @@ std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::in
     if (waited.seconds() < config.continuous_eval_timeout) continue;
     throw IoError(concat("no checkpoint came in ", format_duration(waited.seconds()), " after step ",
                          std::max<std::int64_t>(scored, 0), " of ", config.train_steps),
-                  run.model_dir, "check that the trainer is running, or raise trainer.continuous_eval_timeout");
+                  source_of(run), "check that the trainer is running, or raise trainer.continuous_eval_timeout");
   }
 }
 
-void evaluate(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode) {
+void evaluate(RunContext run, ConfigTree tree, const Backend& backend, Mode mode) {
   const auto held_out = open_shards(run, tree, /*training=*/false);
-  const std::string& source = run.checkpoint.empty() ? run.model_dir : run.checkpoint;
+  const std::string& source = source_of(run);
   print_result("restoring or initializing model...");
   auto checkpoint = open_any_checkpoint(run.files, source, run.heartbeat.pulse());
   if (!checkpoint && mode != Mode::kEval) checkpoint = wait_for_checkpoint(run, -1, mode);
   if (!checkpoint) throw UserError("there is no checkpoint to evaluate", source, "train first, or check the path");
+  complete_from_params(tree, checkpoint->params);
+  run.config.trainer.train_steps = read_run_config(tree).trainer.train_steps;
   while (checkpoint) {
     const Checkpoint scored{.step = checkpoint->record.step, .path = checkpoint->path};
     const bool is_last = mode == Mode::kEval || scored.step >= run.config.trainer.train_steps;
@@ -63,7 +68,6 @@ void evaluate(const RunContext& run, ConfigTree tree, const Backend& backend, Mo
 
 void run_mode(const RunContext& run, const ConfigTree& tree, Mode mode) {
   const Backend backend = start_backend(run.config.runtime);
-  make_task(tree, {}, backend);  // A wrong setting is reported before any data is read.
 
   if (trains(mode)) {
     train(run, tree, backend, mode);

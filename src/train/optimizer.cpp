@@ -70,11 +70,10 @@ Optimizer::Optimizer(const OptimizerConfig& config, const Layout& layout, const 
   warn_of_idle_patterns(config, layout);
   for (WeightId id = 0; id < weights.size(); ++id) {
     const WeightSpec& spec = layout.specs()[id];
-    if (spec.role == WeightSpec::Role::kKernel) kernels_.push_back(weights[id]);
     if (!spec.is_trained()) continue;
     Entry& entry =
         entries_.emplace_back(Entry{.name = spec.name,
-                                    .is_kernel = spec.role == WeightSpec::Role::kKernel,
+                                    .l2_share = spec.role == WeightSpec::Role::kKernel ? spec.l2_share : 0,
                                     .is_decayed = config.weight_decay_rate > 0 && config.decayed.picks(spec.keras_name),
                                     .is_adapted = config.adapted.picks(spec.keras_name),
                                     .weight = weights[id]});
@@ -83,9 +82,16 @@ Optimizer::Optimizer(const OptimizerConfig& config, const Layout& layout, const 
   }
 }
 
-Tensor Optimizer::kernel_squares() const {
+Tensor kernel_squares(const Layout& layout, const Weights& weights) {
   const at::NoGradGuard no_grad;
-  return kernels_.empty() ? trained_[0].new_zeros({}) : sum_of_squares(kernels_);
+  std::map<double, std::vector<Tensor>> by_share;
+  for (WeightId id = 0; id < weights.size(); ++id) {
+    const WeightSpec& spec = layout.specs()[id];
+    if (spec.role == WeightSpec::Role::kKernel) by_share[spec.l2_share].push_back(weights[id]);
+  }
+  Tensor sum = weights[0].new_zeros({});
+  for (const auto& [share, kernels] : by_share) sum.add_(sum_of_squares(kernels), share);
+  return sum;
 }
 
 void Optimizer::apply_sgd(const Entry& entry, const Tensor& gradient, double rate) const {
@@ -143,7 +149,7 @@ void Optimizer::apply(const Entry& entry, const Tensor& gradient, const Update& 
 void Optimizer::update(std::vector<Tensor> gradients, const Update& update, const Gate& gate) {
   const at::NoGradGuard no_grad;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
-    if (entries_[i].is_kernel) gradients[i].add_(trained_[i], update.weight_decay);
+    if (entries_[i].l2_share > 0) gradients[i].add_(trained_[i], update.weight_decay * entries_[i].l2_share);
   }
   clip(gradients, config_.clip);
   for (std::size_t i = 0; i < entries_.size(); ++i) {

@@ -9,6 +9,9 @@ namespace headway {
 // Over all their elements.
 Tensor sum_of_squares(const std::vector<Tensor>& tensors);
 
+// The sum of the squares of all kernels, each by its share of the L2 term.
+Tensor kernel_squares(const Layout& layout, const Weights& weights);
+
 // Keras's SGD, Adam and RMSprop, and Model Garden's AdamW and LARS, with their state named and signed as there. The
 // learning rate sits inside SGD's momentum, which matters whenever the rate changes.
 class Optimizer {
@@ -17,8 +20,6 @@ class Optimizer {
 
   // The weights that update() takes gradients for, in its order.
   [[nodiscard]] const std::vector<Tensor>& trained() const { return trained_; }
-  // The sum of the squares of all kernels.
-  [[nodiscard]] Tensor kernel_squares() const;
 
   struct Update {
     std::int64_t step;  // The first is 0.
@@ -33,7 +34,8 @@ class Optimizer {
  private:
   struct Entry {
     std::string name;
-    bool is_kernel, is_decayed, is_adapted;
+    double l2_share;  // 0 but for a kernel.
+    bool is_decayed, is_adapted;
     Tensor weight;
     NamedTensors slots;
   };
@@ -45,7 +47,7 @@ class Optimizer {
   void apply_lars(const Entry& entry, const Tensor& gradient, double rate) const;
 
   OptimizerConfig config_;
-  std::vector<Tensor> trained_, kernels_;
+  std::vector<Tensor> trained_;
   std::vector<Entry> entries_;
 };
 

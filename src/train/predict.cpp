@@ -60,7 +60,7 @@ ExitCode predict(FileSystem& files, Heartbeat& heartbeat, const Job& job) {
   const Backend backend = start_backend(run.runtime);
   const auto task = make_task(tree, checkpoint->model.traits, backend);
   const Weights weights = located(checkpoint->path, [&] {
-    return restore_for_scoring(task->layout(), checkpoint->model, checkpoint->averages, run.average.has_value(),
+    return restore_for_scoring(task->layout(), checkpoint->model, checkpoint->averages, run.scores_averages(),
                                backend.device);
   });
   log_info("predicting with " + checkpoint->path);

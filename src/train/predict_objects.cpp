@@ -1,33 +1,40 @@
 #include "formats/picture.h"
-#include "train/detector.h"
+#include "media/jpeg.h"
+#include "media/view.h"
+#include "train/detection_task.h"
 #include "train/predict.h"
 
 namespace headway {
 
-void predict_objects(const MaskRcnn& model, const MaskRcnnEvalParser& parser, const Weights& weights,
-                     const Backend& backend, Prediction& prediction) {
+void DetectionTask::predict(const Weights& weights, Prediction& prediction) const {
   FileSystem& files = prediction.files;
   const Job& job = prediction.job;
+  const DetectionEvalParser& parser = eval_parser();
   const bool annotated = !job.annotations.empty();
-  const CocoDataset annotations = annotated ? read_coco_dataset(files, job.annotations) : CocoDataset();
+  CocoDataset annotations = annotated ? read_coco_dataset(files, job.annotations) : CocoDataset();
+  shift_categories(annotations, data_.label_shift);
   const std::vector<InputFile> images = list_image_files(files, job.inputs, annotated ? &annotations : nullptr);
   ClassNames& names = prediction.names;
+  names.insert(data_.labels.names.begin(), data_.labels.names.end());
   names.insert(annotations.categories.begin(), annotations.categories.end());
 
   const std::string results_path = join_path(job.output, "results.json");
-  CocoResultsWriter results(files, results_path);
+  CocoResultsWriter results(files, results_path, data_.label_shift);
   prediction.for_each(images, [&](const InputFile& image) {
     Batch batch(parser.fields(), 1);
     Image rgb({}, 3);
     const bool was_read = prediction.attempt(image.path, [&] {
       const std::string encoded = files.read_all(image.path);
-      const ImageSize size = read_image_size(encoded);
-      ImagePart pixels = decode_part(encoded, parser.decoding(size));
-      batch.notes[0] = {.present = true, .truth = parser.place(pixels, size, batch, 0)};
-      rgb = pixels.whole == size ? std::move(pixels.rgb) : decode_rgb(encoded);
+      const ImageSize stored = read_image_size(encoded);
+      // As `convert` has it: upright, unless the annotations are of the pixels as they are stored.
+      const View view = View::upright(stored, image.listed_size == stored ? 1 : exif_orientation(encoded));
+      ImagePart pixels = decode_part(encoded, parser.decoding(stored));
+      rgb = view.turn(pixels.whole == stored ? pixels.rgb : decode_rgb(encoded));
+      batch.notes[0] = {.present = true,
+                        .truth = parser.place(ImagePart(view.turn(pixels.rgb)), view.size(), batch, 0)};
     });
     if (!was_read) return;
-    std::vector<CocoObject> found = find_objects(model, weights, backend, batch)[0];
+    std::vector<CocoObject> found = find_objects(weights, batch).objects[0];
     for (CocoObject& object : found) {
       object.image_id = image.id;
       results.add(object, image.path, names.contains(object.category_id) ? names.at(object.category_id) : "");

@@ -41,9 +41,9 @@ void TrainStep::add(const NamedTensors& part) {
 
 StepResult TrainStep::finish(std::int64_t step, double rate) {
   const auto [total_weight, l2_weight_decay] = task_.loss_scales();
-  const Tensor kernel_squares = optimizer_.kernel_squares();
+  const Tensor squares = kernel_squares(task_.layout(), weights_);
   // The L2 term's gradient is known, so the optimiser adds it without autograd.
-  scalars_["regularization_loss"] = kernel_squares * (l2_weight_decay / 2);
+  scalars_["regularization_loss"] = squares * (l2_weight_decay / 2);
   scalars_["total_loss"] = (scalars_.at("model_loss") + scalars_.at("regularization_loss")) * total_weight;
 
   // A gradient whose square overflows would ruin Adam's state too.
@@ -54,7 +54,7 @@ StepResult TrainStep::finish(std::int64_t step, double rate) {
   if (!gate.is_known_open()) keep_or_undo(state_, state_before_, gate);
   optimizer_.update(std::exchange(gradients_, {}),
                     {.step = step, .rate = rate, .weight_decay = total_weight * l2_weight_decay}, gate);
-  return {.scalars = scalars_, .kernel_squares = kernel_squares, .is_finite = is_finite, .gate = gate};
+  return {.scalars = scalars_, .kernel_squares = squares, .is_finite = is_finite, .gate = gate};
 }
 
 void LossMeter::add(const StepResult& step) {

@@ -46,11 +46,17 @@ StoredWeights open_tf_tensors(const std::shared_ptr<const TfCheckpoint>& checkpo
                               const std::map<std::string, std::string>& keys, const Pulse& pulse) {
   StoredWeights weights;
   for (const auto& entry : keys) {
-    const auto fill = [checkpoint, pulse, key = entry.second](const Tensor& weight) {
+    // Its channels are TensorFlow's inputs, and PyTorch's outputs.
+    std::vector<std::int64_t> shape = our_shape(checkpoint->entry(entry.second).shape);
+    const bool is_depthwise = shape.size() == 4 && entry.second.find("/depthwise_kernel/") != std::string::npos;
+    if (is_depthwise) std::swap(shape[0], shape[1]);
+    const auto fill = [checkpoint, pulse, is_depthwise, key = entry.second](const Tensor& weight) {
       pulse("loading " + key);
-      read_channels_last(*checkpoint, key, {weight.data_ptr<float>(), static_cast<std::size_t>(weight.numel())});
+      const Tensor read = is_depthwise ? empty_weight(weight.transpose(0, 1).sizes()) : weight;
+      read_channels_last(*checkpoint, key, {read.data_ptr<float>(), static_cast<std::size_t>(read.numel())});
+      if (is_depthwise) weight.copy_(read.transpose(0, 1));
     };
-    weights.tensors[entry.first] = {.shape = our_shape(checkpoint->entry(entry.second).shape), .fill = fill};
+    weights.tensors[entry.first] = {.shape = shape, .fill = fill};
   }
   return weights;
 }

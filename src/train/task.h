@@ -74,6 +74,7 @@ std::unique_ptr<Task> make_task(const ConfigTree& tree, const WeightTraits& trai
 // One file each.
 std::unique_ptr<Task> make_denoising_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 std::unique_ptr<Task> make_maskrcnn_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
+std::unique_ptr<Task> make_ssd_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 std::unique_ptr<Task> make_regression_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 
 }  // namespace headway

@@ -52,10 +52,10 @@ void Trainer::restore(const OpenCheckpoint& checkpoint) {
 }
 
 const Weights& Trainer::scored_weights() const {
-  return average_ && model_.record.step > 0 ? average_->weights() : model_.weights;
+  return average_ && run_.config.scores_averages() && model_.record.step > 0 ? average_->weights() : model_.weights;
 }
 
-Checkpoint Trainer::train_until(std::int64_t step) {
+Checkpoint Trainer::train_until(std::int64_t step, const std::function<bool(double)>& pauses) {
   const RunRecord& record = model_.record;
   const DataConfig& data = run_.config.train_data;
   Pipeline pipeline(shards_, model_.task->train_parser(),
@@ -67,7 +67,7 @@ Checkpoint Trainer::train_until(std::int64_t step) {
                      .budget_bytes = run_.config.input.budget_bytes,
                      .halvings = run_.config.input.halvings,
                      .cache = run_.config.input.cache_bytes > 0 ? &cache_ : nullptr});
-  if (record.step < step) print_result(train_start_line(record.step, step));
+  if (record.step < step && !config_.logs_as_detection_api) print_result(train_start_line(record.step, step));
   while (record.step < step) {
     const Stopwatch clock;
     double waited = 0;
@@ -84,6 +84,7 @@ Checkpoint Trainer::train_until(std::int64_t step) {
     metered_seconds_ += seconds;
     run_.heartbeat.stepped(record.step, seconds, waited);
     if (reports) report();
+    if (reports && pauses(seconds)) break;
     // The next step's time counts too, so that the gap stays under the limit.
     if (is_due(record.step, config_.checkpoint_interval) ||
         since_save_.seconds() + seconds >= config_.checkpoint_seconds)
@@ -156,12 +157,15 @@ void Trainer::report() {
     output["withheld_steps"] = static_cast<double>(withheld);
   output["learning_rate"] = run_.config.schedule(step);
   output.merge(ledger_.counts());
-  print_result(train_line(step, steps_per_second, output));
+  const bool as_api = config_.logs_as_detection_api;
+  if (as_api) output = with_api_tags(output);
+  print_result(as_api ? api_train_lines(step, 1 / steps_per_second, output)
+                      : train_line(step, steps_per_second, output));
   run_.heartbeat.trained(step, output);
 
   const std::int64_t interval = config_.summary_interval;
   if (interval > 0 && (step / interval > summarized_step_ / interval || step == config_.train_steps)) {
-    output["steps_per_second"] = steps_per_second;
+    output[as_api ? "steps_per_sec" : "steps_per_second"] = steps_per_second;
     events_.write(step, output);
     summarized_step_ = step;
   }
@@ -175,7 +179,8 @@ void Trainer::save() {
   run_.heartbeat.phase("saving a checkpoint");
   review();
   const Stopwatch clock;
-  guard_.approve_saving(optimizer_.kernel_squares(), model_.weights, /*is_last=*/record.step >= config_.train_steps);
+  guard_.approve_saving(kernel_squares(model_.task->layout(), model_.weights), model_.weights,
+                        /*is_last=*/record.step >= config_.train_steps);
   Checkpoint checkpoint{.step = record.step};
   checkpoint.files[kModelFile] =
       serialize_tensors(name_weights(model_.task->layout(), model_.weights), model_.task->traits());

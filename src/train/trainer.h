@@ -17,7 +17,8 @@ class Trainer {
 
   // Trains up to an absolute step, and returns its checkpoint, without the files' contents. On a signal or a fault in
   // the input it saves and then throws. It throws BlowUp without saving.
-  Checkpoint train_until(std::int64_t step);
+  // It ends sooner if `pauses`, which is asked at each report with the seconds of a step.
+  Checkpoint train_until(std::int64_t step, const std::function<bool(double)>& pauses);
   // The averaged weights, if the run has them.
   [[nodiscard]] const Weights& scored_weights() const;
 

@@ -29,15 +29,19 @@ Finding stopped_at_zero_rate(std::int64_t last, std::int64_t total) {
 
 class Training {
  public:
-  Training(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode)
-      : run_(run),
+  Training(RunContext run, ConfigTree tree, const Backend& backend, Mode mode)
+      : run_(std::move(run)),
         tree_(std::move(tree)),
         backend_(backend),
         mode_(mode),
-        shards_(open_shards(run, tree_, /*training=*/true)),
-        held_out_(evaluates(mode) ? open_shards(run, tree_, /*training=*/false) : nullptr),
-        last_(last_useful_step(run.config)),
-        interval_(mode == Mode::kTrainAndEval ? run.config.trainer.validation_interval : 0) {}
+        shards_(open_shards(run_, tree_, /*training=*/true)),
+        held_out_(evaluates(mode) ? open_shards(run_, tree_, /*training=*/false) : nullptr) {
+    const RunConfig completed = read_run_config(tree_);  // The records may have decided the steps.
+    run_.config.trainer = completed.trainer;
+    run_.config.schedule = completed.schedule;
+    last_ = last_useful_step(completed);
+    if (mode == Mode::kTrainAndEval) interval_ = completed.trainer.validation_interval;
+  }
 
   void run() {
     run_.heartbeat.phase("locking " + run_.model_dir);
@@ -54,7 +58,7 @@ class Training {
 
  private:
   // Nothing in model_dir changes before this.
-  void claim(const OpenCheckpoint* resumed, const Validation* validation) {
+  RunPlan claim(const OpenCheckpoint* resumed, const Validation* validation) {
     const RunConfig& config = run_.config;
     if (resumed != nullptr) {
       for (const std::string& change : tree_.changes_since(resumed->params)) log_info("changed: " + change);
@@ -68,16 +72,19 @@ class Training {
     const auto in_batches = [&](std::int64_t samples) {
       return static_cast<double>(samples) / static_cast<double>(config.train_data.batch_size);
     };
-    run_.heartbeat.claimed({.last_step = last_,
-                            .steps_per_epoch = in_batches(shards_->record_count()),
-                            .checkpoint_interval = config.trainer.checkpoint_interval,
-                            .checkpoint_seconds = config.trainer.checkpoint_seconds,
-                            .validation_interval = interval_,
-                            .validation_steps = validation != nullptr ? in_batches(validation->sample_count()) : 0,
-                            .best_metric = validation != nullptr ? validation->best_metric() : "",
-                            .best_is_highest = config.trainer.best_is_highest});
+    RunPlan plan{.last_step = last_,
+                 .steps_per_epoch = in_batches(shards_->record_count()),
+                 .checkpoint_interval = config.trainer.checkpoint_interval,
+                 .checkpoint_seconds = config.trainer.checkpoint_seconds,
+                 .validation_interval = interval_,
+                 .validation_steps = validation != nullptr ? in_batches(validation->sample_count()) : 0,
+                 .validation_seconds = mode_ == Mode::kTrainAndEval ? config.trainer.validation_seconds : 0,
+                 .best_metric = validation != nullptr ? validation->best_metric() : "",
+                 .best_is_highest = config.trainer.best_is_highest};
+    run_.heartbeat.claimed(plan);
     if (last_ < config.trainer.train_steps)
       log_warning(stopped_at_zero_rate(last_, config.trainer.train_steps).reason.message);
+    return plan;
   }
 
   void attempt(const Rollbacks& rollbacks) {
@@ -94,7 +101,7 @@ class Training {
     const auto validation =
         held_out_ ? std::make_unique<Validation>(run_, *held_out_, *model.task, model.record.class_names, mode_)
                   : nullptr;
-    claim(resumed ? &*resumed : nullptr, validation.get());
+    const RunPlan plan = claim(resumed ? &*resumed : nullptr, validation.get());
 
     Trainer trainer(run_, backend_, *shards_, model, resumed ? &*resumed : nullptr, tree_.to_yaml());
     resumed.reset();
@@ -104,31 +111,41 @@ class Training {
     // An evaluation that was cut off comes first.
     const std::int64_t scored = read_best(run_.files, run_.model_dir).value_or(BestCheckpoint()).last_step;
     std::int64_t from = model.record.step > scored ? model.record.step - 1 : model.record.step;
+    std::optional<double> evaluation_seconds;
     for (bool done = false; !done; from = model.record.step) {
       if (const auto reason = validation ? validation->reason_to_stop(from) : std::nullopt) {
         run_.heartbeat.found({Verdict::kFinished, *reason});
         return;
       }
-      const Checkpoint reached =
-          trainer.train_until(interval_ > 0 ? std::min(last_, (from / interval_ + 1) * interval_) : last_);
+      Stopwatch clock;
+      const auto is_time_to_evaluate = [&](double step_seconds) {
+        return plan.validation_seconds > 0 &&
+               clock.seconds() >=
+                   plan.seconds_between_evaluations(evaluation_seconds.value_or(plan.validation_steps * step_seconds));
+      };
+      const Checkpoint reached = trainer.train_until(
+          interval_ > 0 ? std::min(last_, (from / interval_ + 1) * interval_) : last_, is_time_to_evaluate);
       done = reached.step >= last_;
+      clock.lap();
       if (validation) validation->run(trainer.scored_weights(), reached, /*write_results=*/done);
+      evaluation_seconds = clock.seconds();
     }
     if (model.record.step < total) run_.heartbeat.found(stopped_at_zero_rate(last_, total));
   }
 
-  const RunContext& run_;
+  RunContext run_;
   ConfigTree tree_;
   const Backend& backend_;
   Mode mode_;
   std::unique_ptr<ShardSet> shards_, held_out_;
-  std::int64_t last_, interval_;
+  std::int64_t last_ = 0, interval_ = 0;
 };
 
 }  // namespace
 
 void train(const RunContext& run, ConfigTree tree, const Backend& backend, Mode mode) {
-  if (run.config.health.early_stop && (mode != Mode::kTrainAndEval || run.config.trainer.validation_interval == 0)) {
+  const bool has_occasions = run.config.trainer.validation_interval > 0 || run.config.trainer.validation_seconds > 0;
+  if (run.config.health.early_stop && (mode != Mode::kTrainAndEval || !has_occasions)) {
     throw UserError("stopping early needs evaluations along the way", "--early_stop",
                     "give validation data, --mode=train_and_eval and a trainer.validation_interval");
   }

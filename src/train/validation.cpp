@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "base/text.h"
+#include "base/tally.h"
 #include "formats/best_checkpoint.h"
 #include "health/event_history.h"
 #include "health/held_out.h"
@@ -19,10 +19,13 @@ Validation::Validation(const RunContext& run, const ShardSet& shards, Task& task
       names_(names),
       mode_(mode),
       folder_(join_path(run.model_dir, run.config.trainer.validation_folder)),
-      best_metric_(run.config.trainer.best_metric.empty() ? task.metric_names()[0] : run.config.trainer.best_metric),
+      best_metric_(
+          tag_of(run.config.trainer.best_metric.empty() ? task.metric_names()[0] : run.config.trainer.best_metric)),
       events_(run.files, folder_) {
   const auto require_known = [&](const std::string& metric, const std::string& key) {
-    if (std::ranges::count(task.metric_names(), metric) > 0) return;
+    if (std::ranges::count(task.metric_names(), tag_of(metric), [&](const std::string& name) { return tag_of(name); }) >
+        0)
+      return;
     throw UserError("there is no metric named " + metric, key, "choose one of " + join(task.metric_names()));
   };
   require_known(best_metric_, "trainer.best_checkpoint_eval_metric");
@@ -31,7 +34,7 @@ Validation::Validation(const RunContext& run, const ShardSet& shards, Task& task
     require_known(rule->metric, "--early_stop");
     EventHistory earlier(run.files, folder_);
     earlier.update(event_files_in(run.files, folder_));
-    watched_ = earlier.history().held_out[rule->metric];
+    watched_ = earlier.history().held_out[tag_of(rule->metric)];
   }
   task.prepare_evaluation(run.files);
   Pipeline pipeline(shards, task.eval_parser(), pipeline_config(1, run.config.validation_data.batch_size));
@@ -47,12 +50,16 @@ PipelineConfig Validation::pipeline_config(std::int64_t samples, std::int64_t ba
           .halvings = run_.config.input.halvings};
 }
 
+std::string Validation::tag_of(const std::string& metric) const {
+  return run_.config.trainer.logs_as_detection_api ? api_tag(metric) : metric;
+}
+
 std::optional<Reason> Validation::reason_to_stop(std::int64_t step) const {
   const auto& rule = run_.config.health.early_stop;
   if (!rule) return std::nullopt;
   return reason_to_stop_early(
       *rule, watched_.finite(step),
-      rule->metric == best_metric_ ? run_.config.trainer.best_is_highest : is_higher_better(rule->metric));
+      tag_of(rule->metric) == best_metric_ ? run_.config.trainer.best_is_highest : is_higher_better(rule->metric));
 }
 
 std::int64_t Validation::sample_count() const {
@@ -91,18 +98,22 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   const std::int64_t steps = run_.config.trainer.validation_steps;
   const std::int64_t batch_size = run_.config.validation_data.batch_size;
   const std::int64_t samples = sample_count();
-  print_result(eval_start_line(checkpoint.step, steps));
+  const bool as_api = run_.config.trainer.logs_as_detection_api;
+  if (!as_api) print_result(eval_start_line(checkpoint.step, steps));
   const Stopwatch clock;
   const auto evaluator = task_.start_evaluation(names_);
   Pipeline pipeline(shards_, task_.eval_parser(), pipeline_config(samples, batch_size));
   std::int64_t batches = 0;
   std::vector<LostRecord> lost;
   std::multimap<std::int64_t, Repair> healed;
+  Tally left_out;
   while (const auto batch = pipeline.next(run_.heartbeat.pulse())) {
     stop_if_signalled();
     run_.heartbeat.phase(concat("evaluating sample ", batches++ * batch_size + 1, " of ", samples));
     for (const SampleNotes& notes : batch->notes) {
       if (notes.present) located(shards_.describe(notes.record), [&] { task_.check_names(names_, notes.class_names); });
+      for (const std::string& object : notes.left_out)
+        left_out.add(concat(shards_.describe(notes.record), ", ", object));
     }
     evaluator->add(weights, *batch);
     lost.insert(lost.end(), batch->lost.begin(), batch->lost.end());
@@ -116,7 +127,9 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
 
   run_.heartbeat.phase("scoring");
   Scalars output = evaluator->scores();
-  output["steps_per_second"] = steps_per_second;
+  if (!as_api) output["steps_per_second"] = steps_per_second;
+  if (as_api) output = with_api_tags(output);
+  left_out.warn("object", "left out of the scores");
   if (!healed.empty()) {
     const auto& [record, repair] = *healed.begin();
     log_warning(concat("the evaluation healed ", count_of(std::ssize(healed), "record"), " in memory; the first is ",
@@ -128,9 +141,10 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
     log_warning(concat("the scores leave out ", count_of(std::ssize(lost), "record"), "; the first is ", lost[0].where,
                        ": ", lost[0].what));
   }
-  print_result(eval_line(checkpoint.step, steps, steps_per_second, clock.seconds(), output));
+  print_result(as_api ? api_eval_lines(checkpoint.step, output)
+                      : eval_line(checkpoint.step, steps, steps_per_second, clock.seconds(), output));
   events_.write(checkpoint.step, output, evaluator->pictures());
-  if (const auto& rule = run_.config.health.early_stop) watched_.add(checkpoint.step, output.at(rule->metric));
+  if (const auto& rule = run_.config.health.early_stop) watched_.add(checkpoint.step, output.at(tag_of(rule->metric)));
   output.erase("steps_per_second");
   run_.heartbeat.evaluated(checkpoint.step, output, clock.seconds());
   try {

@@ -23,6 +23,8 @@ class Validation {
   [[nodiscard]] const std::string& best_metric() const { return best_metric_; }
 
  private:
+  // As it is logged.
+  [[nodiscard]] std::string tag_of(const std::string& metric) const;
   void offer_as_best(const Checkpoint& checkpoint, double value) const;
   [[nodiscard]] PipelineConfig pipeline_config(std::int64_t samples, std::int64_t batch_size) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/run_config.h"
+#include "models/mobilenet.h"
 #include "models/resnet.h"
 #include "train/stored_weights.h"
 
@@ -12,6 +13,9 @@ WeightTraits traits_of(ResNetStyle style);
 // Empty if the traits do not say. Throws UserError for a style that is not known.
 std::optional<ResNetStyle> resnet_style_in(const WeightTraits& traits);
 
+WeightTraits traits_of(MobileNetStyle style);
+MobileNetStyle mobilenet_style_in(const WeightTraits& traits);
+
 NamedTensors name_weights(const Layout& layout, const Weights& weights);
 
 // Every weight of a checkpoint. Throws UserError, naming a tensor, unless it holds exactly this model.
@@ -22,7 +26,8 @@ Weights restore_for_scoring(const Layout& layout, StoredWeights stored, const St
 // Copies into each of `tensors` its stored namesake. Returns how many have none.
 std::int64_t restore_by_name(const NamedTensors& tensors, const StoredWeights& stored);
 
-// Renames a plain torchvision or timm ResNet to be a backbone, and gives it its traits. Other weights stay as they are.
+// Renames a plain torchvision or timm ResNet or MobileNetV2 to be a backbone, and gives it its traits. Other weights
+// stay as they are.
 StoredWeights adopt_starting_weights(StoredWeights stored);
 // Random weights, with `init.modules` taken from `stored` if there is a source. Says what it loaded and what it did
 // not. Throws UserError unless those modules match, but for layers whose size follows the class count.

@@ -2,12 +2,39 @@
 
 #include <c10/util/Exception.h>
 
+#include <ranges>
+
 #include "base/log.h"
+#include "check/check.h"
+#include "train/measure.h"
 #include "train/modes.h"
 #include "train/predict.h"
 
 namespace headway {
 namespace {
+
+// Empty if the run may go on.
+std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, Heartbeat& heartbeat) {
+  const CheckResult result = check_run(local_files(), tree,
+                                       {.mode = parse_mode(job.mode),
+                                        .model_dir = job.model_dir,
+                                        .depth = CheckRequest::Depth::kBeforeTraining,
+                                        .pulse = heartbeat.pulse()});
+  const bool stops = result.has_errors() && !job.is_forced;
+  ExitCode code = ExitCode::kProblem;
+  for (const CheckFinding& finding : result.findings | std::views::reverse)
+    log_info(finding.text());  // Errors end up in sight.
+  if (!stops) return std::nullopt;
+  for (const CheckFinding& finding : result.findings) {
+    heartbeat.failed(finding.code, UserError(finding.message, finding.where, finding.hint),
+                     finding.is_error ? Verdict::kStopped : Verdict::kStarting);
+    if (finding.is_error) code = std::max(code, finding.exit);
+  }
+  log_info(
+      "the check stopped the run; `headway check --fix FILE` writes a corrected config, and --force goes on "
+      "regardless");
+  return code;
+}
 
 ExitCode dispatch(const Job& job, Heartbeat& heartbeat) {
   if (job.command == "predict") return predict(local_files(), heartbeat, job);
@@ -19,6 +46,11 @@ ExitCode dispatch(const Job& job, Heartbeat& heartbeat) {
                  .config = read_run_config(tree)};
   run.config.input.halvings = std::min<std::int64_t>(job.input_halvings, 40);
   run.config.input.cache_bytes >>= run.config.input.halvings;
+  if (job.command == "measure") {
+    measure(run, tree, /*takes_steps=*/!job.mode.empty());
+    return ExitCode::kOk;
+  }
+  if (const auto stopped = job.is_checked ? std::nullopt : check_first(job, tree, heartbeat)) return *stopped;
   run_mode(run, tree, parse_mode(job.mode));
   return ExitCode::kOk;
 }

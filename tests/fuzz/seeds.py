@@ -39,6 +39,7 @@ COCO = {
         )
     ],
 }
+STARTER = (Path(__file__).parents[2] / "configs/schema/starter.config").read_text()
 SEEDS = {
     "records": [
         b"one\xf1\x03two\xf1\x03\xf1\x20" * 2,
@@ -59,6 +60,10 @@ SEEDS = {
     "config": [
         b"task.model.input_size=[64,64,3],task.model.anchor.aspect_ratios[0]=1,task.frozen_variables='conv(2d)?'",
         b"trainer: &t {train_steps: 1e3, optimizer_config: {ema: {}, optimizer: {type: lars}}}\ntask: {<<: *t}",
+    ],
+    "pipeline": [
+        STARTER.format(classes=2, batch=2, steps=9, warmup=1, rate=0.1, weights='""', kind="full").encode(),
+        b"item { id: 1 name: 'a' display_name: 'b' }",
     ],
     "table": [b'image,x,y\na.png,"1,000.5",-2e3\n', b"title\r\nx;image\r\n1 234,5;a\r\n"],
     "audio": [field(1, feature(b"noisy_left", 2, bytes(8)) + feature(b"noisy_right", 2, bytes(8)))],

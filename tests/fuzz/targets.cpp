@@ -9,7 +9,10 @@
 #include "config/experiments.h"
 #include "config/maskrcnn_config.h"
 #include "config/overrides.h"
+#include "config/protobuf/label_map.h"
+#include "config/protobuf/pipeline_config.h"
 #include "config/run_config.h"
+#include "config/ssd_config.h"
 #include "convert/table.h"
 #include "formats/audio_record.h"
 #include "formats/coco.h"
@@ -127,6 +130,14 @@ void fuzz_config(MemoryFiles& files, const std::string& input) {
   read_maskrcnn_config(tree);
 }
 
+void fuzz_pipeline(MemoryFiles& files, const std::string& input) {
+  files.contents["p"] = input;
+  if (input.starts_with("item")) std::ignore = LabelMap(read_label_map(files, "p"));
+  const PipelineFile file(files, "p");
+  read_run_config(file.tree());
+  read_ssd_config(file.tree());
+}
+
 void fuzz_coco(MemoryFiles& files, const std::string& input) {
   files.contents["a.json"] = input;
   for (const CocoObject& object : read_coco_dataset(files, "a.json").objects)
@@ -175,6 +186,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"checkpoint", fuzz_checkpoint},
       {"safetensors", fuzz_safetensors},
       {"config", fuzz_config},
+      {"pipeline", fuzz_pipeline},
       {"table", fuzz_table},
       {"audio", fuzz_audio},
       {"log", fuzz_log},

@@ -78,9 +78,16 @@ TEST(MaskRcnnParser, RefusesObjectsThatItCannotLearn) {
   EXPECT_THAT(fault([](auto& object) { object.label = 4; }),
               HasSubstr("label 4 (sail) is beyond task.model.num_classes"));
   EXPECT_THAT(fault([](auto& object) { object.label = 0; }), HasSubstr("0 is the background"));
-  EXPECT_THAT(fault([](auto& object) { object.fractions.xmax = 120; }), HasSubstr("as fractions"));
-  EXPECT_THAT(fault([](auto& object) { object.fractions.xmax = NAN; }), HasSubstr("as fractions"));
   EXPECT_THAT(fault([](auto& object) { object.mask = ""; }), HasSubstr("include_mask=false"));
+}
+
+TEST(MaskRcnnParser, LeavesOutAndNotesAUselessBox) {
+  for (const auto& [xmax, note] : {std::pair{120.0F, "in pixels"}, {NAN, "NaN"}, {0.1F, "reversed"}}) {
+    const Batch batch =
+        parse<MaskRcnnTrainParser>(triangle_record([xmax = xmax](auto& object) { object.fractions.xmax = xmax; }));
+    EXPECT_THAT(batch.notes[0].left_out, ElementsAre(HasSubstr(note)));
+    EXPECT_EQ(batch.row<std::int64_t>(field::kClasses, 0)[0], -1);
+  }
 }
 
 }  // namespace

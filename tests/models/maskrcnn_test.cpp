@@ -48,7 +48,7 @@ TEST(ResNet, HasTorchvisionsParametersInPyTorchsStyle) {
 
 TEST(MaskHead, EqualsATransposedConvolutionAndAChoiceOfChannel) {
   const MaskRcnnConfig config{
-      .num_classes = 5, .norm = {.epsilon = 0}, .fpn_filters = 3, .mask_head = {.convs = 0, .filters = 4}};
+      .data = {.num_classes = 5}, .norm = {.epsilon = 0}, .fpn_filters = 3, .mask_head = {.convs = 0, .filters = 4}};
   Layout layout;
   const MaskHead head(layout, config);
   Weights weights;

@@ -35,7 +35,9 @@ struct Step {
 };
 
 std::vector<ConfigTree> other_models() {
-  return {config_with("image_regression", "task.model.input_size=[70,66],task.losses.kind=huber"),
+  return {config_with("ssd_mobilenet_v2_coco", "task.model.input_size=[160,150,3],task.model.num_classes=4"),
+          config_with("ssd_mobilenet_v2_fpnlite_coco", "task.model.input_size=[128,160,3],task.model.num_classes=4"),
+          config_with("image_regression", "task.model.input_size=[70,66],task.losses.kind=huber"),
           config_with("audio_denoising", "task.model.sample_rate=8000,task.train_data.segment_samples=3000")};
 }
 

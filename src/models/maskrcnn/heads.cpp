@@ -39,11 +39,13 @@ Dense box_output(Layout& layout, const std::string& name, std::int64_t per_class
   return {layout,
           name,
           box_features(config, config.box_head_layers),
-          config.num_classes * per_class,
+          config.data.num_classes * per_class,
           {.initializer = normal(deviation), .depends_on_classes = true}};
 }
 
-std::int64_t mask_classes(const MaskRcnnConfig& config) { return config.class_agnostic_masks ? 1 : config.num_classes; }
+std::int64_t mask_classes(const MaskRcnnConfig& config) {
+  return config.class_agnostic_masks ? 1 : config.data.num_classes;
+}
 
 }  // namespace
 

@@ -57,7 +57,7 @@ MaskRcnn::MaskRcnn(const MaskRcnnConfig& config, ResNetStyle style, at::Device d
            config.norm),
       rpn_head_(layout_, config),
       box_head_(layout_, config) {
-  if (config.include_mask) mask_head_.emplace(layout_, config);
+  if (config.data.include_mask) mask_head_.emplace(layout_, config);
   name_and_freeze(layout_, config);
   std::vector<Box> anchors = make_anchors(config.anchors, config.padded_size());
   anchors_ = at::from_blob(anchors.data(), {std::ssize(anchors), 4}).clone().to(device);

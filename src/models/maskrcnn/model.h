@@ -7,11 +7,6 @@
 
 namespace headway {
 
-struct Detections {
-  Selection found;  // In input pixels.
-  Tensor masks;     // [B, R, side, side] probabilities, zero for padding; undefined without include_mask
-};
-
 class MaskRcnn {
  public:
   MaskRcnn(const MaskRcnnConfig& config, ResNetStyle style, at::Device device);

@@ -1,34 +1,13 @@
 #include "models/maskrcnn/selection.h"
 
-#include <ATen/ops/constant_pad_nd.h>
-
-#include "ops/nms.h"
-
 namespace headway {
 namespace {
 
-// Suppresses within each group of `boxes` [..., K, 4], which fall in score. A box that goes gets a score of -1.
-Selection suppress(const Tensor& boxes, const Tensor& scores, const NmsConfig& config, Form form) {
-  const std::int64_t count = scores.size(-1);
-  const Tensor valid = (scores > config.min_score) & (boxes > 0).any(-1);
-  const NmsResult result =
-      non_max_suppression(boxes.reshape({-1, count, 4}), valid.reshape({-1, count}), config.iou, config.results, form);
-  return {.boxes = boxes,
-          .scores = at::where(result.keep.view(scores.sizes()), scores, -1),
-          .nms_unsettled = result.unsettled};
-}
-
-// Takes the best of `all` ([B, N]). In `classes` it returns their positions, or -1 for padding.
-Selection take_best(const Selection& all, std::int64_t count) {
-  const std::int64_t missing = std::max<std::int64_t>(0, count - all.scores.size(1));
-  const Tensor padded = at::constant_pad_nd(all.scores, {0, missing}, -1);
-  const Tensor best = top_indices(padded, count);
-  const Tensor scores = padded.gather(1, best);
-  const Tensor found = scores >= 0;
-  return {.boxes = at::where(found.unsqueeze(-1), gather_rows(all.boxes, best.clamp_max(all.boxes.size(1) - 1)), 0),
-          .scores = scores.clamp_min(0),
-          .classes = at::where(found, best, -1),
-          .nms_unsettled = all.nms_unsettled};
+// As in Model Garden, a box that clipping has left all zeros does not count.
+Selection clip_and_suppress(const Tensor& boxes, const Tensor& scores, BoxWindow window, const NmsConfig& config,
+                            Form form) {
+  const Tensor clipped = clip_boxes(boxes, window.limit);
+  return suppress(clipped, at::where((clipped > 0).any(-1), scores, -1), config, form);
 }
 
 }  // namespace
@@ -45,7 +24,7 @@ Selection propose(const std::vector<RpnOutput>& levels, const Tensor& anchors, B
     const Tensor own_anchors = anchors.index_select(0, best.flatten() + first_anchor).view({best.size(0), -1, 4});
     const Tensor decoded = decode_boxes(gather_rows(level.deltas.detach(), best).to(at::kFloat), own_anchors,
                                         {.inclusive = window.inclusive});
-    const Selection kept = suppress(clip_boxes(decoded, window.limit), all_scores.gather(1, best), config, form);
+    const Selection kept = clip_and_suppress(decoded, all_scores.gather(1, best), window, config, form);
     boxes.push_back(kept.boxes);
     scores.push_back(kept.scores);
     unsettled.push_back(kept.nms_unsettled);
@@ -68,12 +47,8 @@ Selection detect(const BoxOutput& output, const Tensor& proposals, BoxWindow win
   const Tensor own_proposals = gather_rows(proposals.unsqueeze(1).expand({-1, best.size(1), -1, -1}), best);
   const Tensor decoded =
       decode_boxes(gather_rows(by_class(output.deltas), best), own_proposals, box_head_code(window.inclusive));
-  const Selection kept = suppress(clip_boxes(decoded, window.limit), all_scores.gather(2, best), config, form);
-  Selection detections = take_best(
-      {.boxes = kept.boxes.flatten(1, 2), .scores = kept.scores.flatten(1), .nms_unsettled = kept.nms_unsettled},
-      config.results);
-  detections.classes = detections.classes.div(best.size(2), "floor") + 1;
-  return detections;
+  return take_best_of_classes(clip_and_suppress(decoded, all_scores.gather(2, best), window, config, form),
+                              config.results);
 }
 
 }  // namespace headway

@@ -1,4 +1,4 @@
-#include "train/detector.h"
+#include "train/detection_task.h"
 
 #include <ATen/core/grad_mode.h>
 
@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/parallel.h"
 #include "geometry/mask_grid.h"
+#include "train/coco_evaluator.h"
 
 namespace headway {
 namespace {
@@ -35,20 +36,32 @@ std::vector<CocoObject> to_objects(const Detections& detections, std::int64_t ro
 
 }  // namespace
 
-MaskRcnn make_maskrcnn(const MaskRcnnConfig& config, const WeightTraits& traits, const Backend& backend) {
-  return {config, resnet_style_in(traits).value_or(default_resnet_style(config.lineage)), backend.device};
+void DetectionTask::prepare_evaluation(FileSystem& files) {
+  if (!data_.annotation_file.empty()) annotations_ = std::make_shared<Annotations>(files, data_);
 }
 
-std::vector<std::vector<CocoObject>> find_objects(const MaskRcnn& model, const Weights& weights, const Backend& backend,
-                                                  const Batch& batch) {
-  std::vector<std::vector<CocoObject>> objects(batch.size());
+void DetectionTask::check_scorable(const Batch& batch) const {
+  for (const SampleNotes& notes : batch.notes) {
+    if (annotations_ && notes.present) std::ignore = annotations_->id_of(std::any_cast<const ImageTruth&>(notes.truth));
+  }
+}
+
+std::vector<std::string> DetectionTask::metric_names() const { return coco_metric_names(data_.include_mask); }
+
+std::unique_ptr<Evaluator> DetectionTask::start_evaluation(const ClassNames& names) const {
+  return make_coco_evaluator(*this, annotations_.get(), names);
+}
+
+DetectionTask::Found DetectionTask::find_objects(const Weights& weights, const Batch& batch) const {
+  Found found{.objects = std::vector<std::vector<CocoObject>>(batch.size())};
   std::int64_t rows = batch.size();
-  while (backend.form == Form::kTuned && rows > 0 && !batch.notes[rows - 1].present) --rows;
-  if (rows == 0) return objects;
+  while (backend_.form == Form::kTuned && rows > 0 && !batch.notes[rows - 1].present) --rows;
+  if (rows == 0) return found;
 
   const at::NoGradGuard no_grad;
-  const Tensor images = backend.upload(batch).at(maskrcnn_field::kImage).slice(0, 0, rows);
-  Detections detections = model.detect(backend.pass(weights, false), images);
+  NamedTensors inputs = backend_.upload(batch);
+  for (auto& entry : inputs) entry.second = entry.second.slice(0, 0, rows);
+  Detections detections = detect(backend_.pass(weights, false), inputs);
   for (Tensor* tensor :
        {&detections.found.boxes, &detections.found.scores, &detections.found.classes, &detections.masks}) {
     if (tensor->defined()) *tensor = tensor->cpu().contiguous();
@@ -56,11 +69,16 @@ std::vector<std::vector<CocoObject>> find_objects(const MaskRcnn& model, const W
   if (detections.found.nms_unsettled.item<std::int64_t>() > 0) {
     log_warning("non-maximum suppression did not settle for a batch, so a few of its boxes may be doubled or missing");
   }
+  for (const auto& [name, on_device] : detections.losses) {
+    const Tensor losses = on_device.cpu().contiguous();
+    for (std::int64_t row = 0; row < rows; ++row)
+      found.losses[name] += batch.notes[row].present ? floats_of(losses)[row] : 0;
+  }
   parallel_for(rows, [&](std::int64_t row) {
     const SampleNotes& notes = batch.notes[row];
-    if (notes.present) objects[row] = to_objects(detections, row, std::any_cast<const ImageTruth&>(notes.truth));
+    if (notes.present) found.objects[row] = to_objects(detections, row, std::any_cast<const ImageTruth&>(notes.truth));
   });
-  return objects;
+  return found;
 }
 
 }  // namespace headway

@@ -1,0 +1,154 @@
+#include "check/census.h"
+
+#include <mutex>
+
+#include "base/bytes.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "config/experiments.h"
+#include "input/detection_sample.h"
+#include "input/experiment_input.h"
+#include "media/jpeg.h"
+
+namespace headway {
+namespace {
+
+using enum CheckRequest::Depth;
+
+constexpr std::int64_t kSampledRecords = 200, kSampledBytes = 64 << 20, kFewestSampled = 8;
+constexpr std::int64_t kDecodedOfSample = 2, kRecordsAtOnce = 64;
+
+// Its two ends and its size tell one image or sound from another.
+std::uint64_t fingerprint_of(const Example& example) {
+  constexpr std::size_t kEnd = 4096;
+  std::string_view largest;
+  for (const auto& [key, feature] : example.features()) {
+    const std::string_view floats(reinterpret_cast<const char*>(feature.floats.data()),
+                                  feature.floats.size() * sizeof(float));
+    const std::string_view bytes = feature.bytes.empty() ? floats : feature.bytes[0];
+    if (bytes.size() > largest.size() && key != "image/object/mask") largest = bytes;
+  }
+  const std::size_t end = std::min(kEnd, largest.size());
+  return (std::uint64_t{crc32c(largest.substr(0, end))} << 32U | crc32c(largest.substr(largest.size() - end))) +
+         largest.size();
+}
+
+class Counter {
+ public:
+  Counter(const ConfigTree& tree, bool training) : is_detection_(finds_objects(family_of(tree.experiment()))) {
+    if (!is_detection_) parser_ = make_parser(tree, training);
+    needs_masks_ = tree.has("task.model.include_mask") && Section(tree, "task.model").flag("include_mask") &&
+                   (training || Section(tree, "task").text("annotation_file").empty());
+    if (is_detection_ && training)
+      most_objects_ = Section(tree, "task.train_data.parser").integer("max_num_instances", 1);
+  }
+
+  void count(const ShardSet& shards, std::int64_t record, bool decodes, Census& census) const {
+    ++census.records;
+    Census::Kind damage = Census::kLost;
+    try {
+      const Shard::Record read = shards.read(record);
+      if (read.repair) census.note(Census::kHealed, record, read.repair->describe());
+      if (read.repair && !read.repair->is_proved()) return;
+      damage = Census::kUndecodable;
+      const Example example(payload_of(read.framed));
+      census.fingerprints.emplace_back(fingerprint_of(example), record);
+      if (is_detection_) return count_objects(example, record, decodes, census);
+      if (!decodes) return;
+      Batch batch(parser_->fields(), 1);
+      parser_->parse({.example = example}, batch, 0);
+    } catch (const DataError& error) {
+      census.note(damage, record, error.what(), error.hint());
+    } catch (const UserError& error) {
+      census.note(Census::kUnfit, record, error.what(), error.hint());
+    }
+  }
+
+ private:
+  void count_objects(const Example& example, std::int64_t number, bool decodes, Census& census) const {
+    const DetectionRecord record = parse_detection_record(example);
+    const ImageSize size = read_image_size(record.image);
+    const auto side = [&](const char* key) {
+      return example.any(key).integers.empty() ? 0 : example.any(key).integers[0];
+    };
+    const ImageSize stated{.height = side("image/height"), .width = side("image/width")};
+    const bool is_turned = exif_orientation(record.image) > 1;
+    if (stated != size && stated != ImageSize()) {
+      census.note(
+          stated == ImageSize{.height = size.width, .width = size.height} ? Census::kSizeExchanged
+                                                                          : Census::kSizeDiffers,
+          number,
+          concat("it says ", stated.width, "x", stated.height, ", and its pixels are ", size.width, "x", size.height));
+    }
+    if (is_turned) census.note(Census::kTurned, number);
+    if (std::ssize(record.objects) > most_objects_)
+      census.note(Census::kCrowded, number, concat(record.objects.size()));
+    if (needs_masks_ && !record.objects.empty() && record.objects[0].mask.empty())
+      census.note(Census::kMaskless, number);
+    census.boxes += std::ssize(record.objects);
+    const float stretch = static_cast<float>(size.width) / static_cast<float>(size.height);
+    for (const DetectionRecord::Object& object : record.objects) {
+      census.classes[{object.label, std::string(trim(object.name.substr(0, 200)))}].add({.count = 1, .record = number});
+      const auto [ymin, xmin, ymax, xmax] = object.fractions;
+      const BoxFault fault = fault_of(object.fractions);
+      if (fault == BoxFault::kNone) continue;
+      const bool fits_exchanged =
+          std::max(ymax, xmax) > 1.02F &&
+          fault_of({ymin * stretch, xmin / stretch, ymax * stretch, xmax / stretch}) == BoxFault::kNone;
+      census.note(fits_exchanged ? Census::kAxesExchanged : Census::kFirstBoxFault + static_cast<int>(fault), number,
+                  concat("x ", xmin, " to ", xmax, ", y ", ymin, " to ", ymax));
+    }
+    if (!decodes) return;
+    decode_part(record.image, {.shrink = 8});  // That still reads every byte.
+    for (const DetectionRecord::Object& object : record.objects) {
+      if (needs_masks_ && !object.mask.empty()) read_mask(object, size);
+    }
+  }
+
+  bool is_detection_, needs_masks_ = false;
+  std::int64_t most_objects_ = INT64_MAX;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace
+
+void Census::add(const Census& more) {
+  records += more.records;
+  boxes += more.boxes;
+  for (std::size_t kind = 0; kind < cases.size(); ++kind) cases.at(kind).add(more.cases.at(kind));
+  for (const auto& [name, found] : more.classes) classes[name].add(found);
+  fingerprints.insert(fingerprints.end(), more.fingerprints.begin(), more.fingerprints.end());
+}
+
+std::string CountedSet::share(std::int64_t count, std::int64_t of, const std::string& nouns) const {
+  return concat(grouped(count), " of the ", grouped(of), is_training ? " training " : " validation ", nouns,
+                is_whole() ? "" : " that were sampled");
+}
+
+Census take_census(const Checking& checking, const ShardSet& shards, bool training) {
+  const auto depth = checking.request.depth;
+  const bool samples = depth <= kQuick;
+  const std::int64_t all = shards.record_count();
+  const std::int64_t affordable = std::clamp(kSampledBytes / (shards.size_of(0) + 1), kFewestSampled, kSampledRecords);
+  const std::int64_t count = samples ? std::min(all, affordable) : all;
+  const Counter counter(checking.tree(), training);
+  const std::int64_t parts = (count + kRecordsAtOnce - 1) / kRecordsAtOnce;
+  ProgressBar progress("checking part", parts);
+  Census census;
+  std::mutex mutex;
+  parallel_for(parts, [&](std::int64_t part) {
+    Census some;
+    for (std::int64_t i = part * kRecordsAtOnce; i < std::min(count, (part + 1) * kRecordsAtOnce); ++i) {
+      const std::int64_t record = samples ? i * all / count : i;
+      if (samples) checking.request.pulse("checking " + shards.describe(record));
+      counter.count(shards, record, depth == kFull || (samples && i < kDecodedOfSample), some);
+    }
+    if (!samples) progress.advance();
+    const std::scoped_lock lock(mutex);
+    census.add(some);
+  });
+  std::ranges::sort(census.fingerprints);
+  return census;
+}
+
+}  // namespace headway

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "check/checking.h"
+#include "formats/detection_record.h"
+#include "input/shard_set.h"
+
+namespace headway {
+
+// The cases of one kind, and the first record that has one.
+struct Cases {
+  std::int64_t count = 0, record = INT64_MAX;
+  std::string what, hint;  // Of the first, if they say more.
+
+  void add(const Cases& more) {
+    const std::int64_t all = count + more.count;
+    if (more.record < record) *this = more;
+    count = all;
+  }
+};
+
+// What some records of one set hold.
+struct Census {
+  enum Kind : std::uint8_t {
+    kLost,
+    kHealed,
+    kUndecodable,
+    kUnfit,  // Of records.
+    kSizeDiffers,
+    kSizeExchanged,
+    kTurned,
+    kCrowded,
+    kMaskless,  // Of images.
+    kAxesExchanged,
+    kFirstBoxFault,  // Of boxes; a BoxFault adds to the last.
+    kKinds = kFirstBoxFault + static_cast<int>(BoxFault::kNotFinite) + 1,
+  };
+  using Class = std::pair<std::int64_t, std::string>;  // The record's own label and name.
+
+  std::int64_t records = 0, boxes = 0;
+  std::array<Cases, kKinds> cases;
+  std::map<Class, Cases> classes;
+  std::vector<std::pair<std::uint64_t, std::int64_t>>
+      fingerprints;  // Of each record's largest feature, with its number.
+
+  void note(int kind, std::int64_t record, const std::string& what = {}, const std::string& hint = {}) {
+    cases.at(kind).add({.count = 1, .record = record, .what = what, .hint = hint});
+  }
+  void add(const Census& more);
+};
+
+struct CountedSet {
+  std::unique_ptr<ShardSet> shards;
+  Census census;
+  bool is_training = true;
+
+  [[nodiscard]] bool is_whole() const { return census.records == shards->record_count(); }
+  // "3 of the 64 records that were sampled".
+  [[nodiscard]] std::string share(std::int64_t count, std::int64_t of, const std::string& nouns) const;
+};
+
+// Reads the records that the request's depth asks for, on all cores.
+Census take_census(const Checking& checking, const ShardSet& shards, bool training);
+
+void check_boxes(const Checking& checking, const CountedSet& set);
+void check_labels(const Checking& checking, const std::vector<CountedSet>& sets);
+
+}  // namespace headway

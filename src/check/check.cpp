@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "check/checking.h"
+#include "config/denoising_config.h"
+#include "config/experiments.h"
+#include "config/maskrcnn_config.h"
+#include "config/regression_config.h"
+#include "config/ssd_config.h"
+
+namespace headway {
+namespace {
+
+// The field of another dialect that a key was translated from. Empty if it was not.
+std::string translated_from(const Assignment& entry) {
+  const std::string first_word = entry.origin.substr(0, entry.origin.find(' '));
+  return entry.origin.compare(first_word.size(), 4, " in ") == 0 ? first_word : "";
+}
+
+void require_valid_settings(const ConfigTree& tree) {
+  read_run_config(tree);
+  const Family family = family_of(tree.experiment());
+  if (family == Family::kMaskRcnn) read_maskrcnn_config(tree);
+  if (family == Family::kSsd) read_ssd_config(tree);
+  if (family == Family::kImageRegression) read_regression_config(tree);
+  if (family == Family::kAudioDenoising) read_denoising_config(tree);
+}
+
+}  // namespace
+
+std::string CheckFinding::text() const {
+  return concat(is_error ? "error: " : "warning: ", printable(message), " [", code, "]",
+                where.empty() ? "" : "\n   at: " + printable(where), hint.empty() ? "" : "\n hint: " + printable(hint));
+}
+
+std::string Checking::place_of(const std::string& key) const {
+  const Assignment& entry = tree().at(key);
+  if (!tree().is_set_by_user(key) || entry.origin == "--params_override") return key;
+  return translated_from(entry).empty() ? concat(key, " in ", entry.origin) : entry.origin;
+}
+
+void Checking::add(CheckFinding finding) const {
+  std::vector<std::string> changes;
+  for (const Assignment& fix : finding.fixes) {
+    const std::string field = translated_from(tree().at(fix.key));
+    const bool leaves_out_background = field == "model.ssd.num_classes";
+    changes.push_back(concat(field.empty() ? fix.key : field.substr(field.rfind('.') + 1), " to ",
+                             leaves_out_background ? concat(std::stoll(fix.value.show()) - 1) : fix.value.show()));
+  }
+  if (!changes.empty())
+    finding.hint = concat("set ", join(changes, ", and "), finding.hint.empty() ? "" : "; ", finding.hint);
+  result.findings.push_back(std::move(finding));
+}
+
+CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& request) {
+  require_valid_settings(tree);
+  CheckResult result{.tree = std::move(tree)};
+  const Checking checking{.files = files, .request = request, .result = result};
+  const bool has_train_files = trains(request.mode) && check_data_paths(checking, /*training=*/true);
+  const bool has_validation_files = evaluates(request.mode) && check_data_paths(checking, /*training=*/false);
+  check_other_paths(checking);
+  check_records(checking, has_train_files, has_validation_files);
+  if (trains(request.mode)) {
+    check_recipe(checking);
+    check_resources(checking);
+  }
+  std::ranges::stable_partition(result.findings, &CheckFinding::is_error);
+  return result;
+}
+
+}  // namespace headway

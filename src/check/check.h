@@ -1,0 +1,47 @@
+#pragma once
+
+#include "base/error.h"
+#include "base/progress.h"
+#include "config/run_config.h"
+#include "storage/file_system.h"
+
+namespace headway {
+
+struct CheckFinding {
+  bool is_error = false;
+  std::string code, message, where, hint;
+  std::vector<Assignment> fixes;          // The settings that correct it, if any do.
+  ExitCode exit = ExitCode::kBadRequest;  // Of a `train` that it stops.
+
+  // As an error is printed.
+  [[nodiscard]] std::string text() const;
+};
+
+struct CheckRequest {
+  enum class Depth : std::uint8_t {
+    kBeforeTraining,  // It samples the records, and leaves their damage for training to heal and report.
+    kQuick,           // It samples the records.
+    kUndecoded,       // It reads them all.
+    kFull,            // It decodes them too.
+  };
+  Mode mode = Mode::kTrainAndEval;
+  std::string model_dir;  // May be empty.
+  Depth depth = Depth::kFull;
+  Pulse pulse = no_pulse;
+};
+
+struct CheckResult {
+  std::vector<CheckFinding> findings;  // Errors first.
+  ConfigTree tree;                     // With the keys that the records decide.
+  std::optional<std::int64_t> train_records, validation_records;
+
+  [[nodiscard]] bool has_errors() const { return !findings.empty() && findings[0].is_error; }
+};
+
+// Finds all that is wrong with a run at once. It throws UserError only for a setting that is not valid at all.
+CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& request);
+
+// Rough, for a run on the CPU.
+std::int64_t estimate_memory(const ConfigTree& tree);
+
+}  // namespace headway

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "check/check.h"
+
+namespace headway {
+
+// What the parts of a check share.
+struct Checking {
+  FileSystem& files;
+  const CheckRequest& request;
+  CheckResult& result;
+
+  [[nodiscard]] const ConfigTree& tree() const { return result.tree; }
+  // A key as its user wrote it: "train_config.batch_size in pipeline.config, line 7".
+  [[nodiscard]] std::string place_of(const std::string& key) const;
+  // It ends the hint with the finding's fixes, in the user's own terms.
+  void add(CheckFinding finding) const;
+};
+
+inline Assignment setting(const std::string& key, const std::string& value) {
+  return {.key = key, .value = {.scalar = value}};
+}
+
+// One file each. The first is false if that data's files are not all there.
+bool check_data_paths(const Checking& checking, bool training);
+void check_other_paths(const Checking& checking);
+void check_records(const Checking& checking, bool has_train_files, bool has_validation_files);
+void check_recipe(const Checking& checking);
+void check_resources(const Checking& checking);
+
+}  // namespace headway

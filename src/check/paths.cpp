@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "check/checking.h"
+#include "config/hub.h"
+#include "formats/tf_checkpoint.h"
+#include "storage/pattern.h"
+
+namespace headway {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Throws UserError unless the path names what it should.
+using Probe = std::function<void(const std::string& path)>;
+
+bool mentions(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+
+bool passes(const Probe& probe, const std::string& path) {
+  try {
+    probe(path);
+    return true;
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+// What the user meant to type: without curly quotes, and with a slash for each backslash, also one that became a tab.
+std::string as_meant(std::string path) {
+  for (const std::string_view quote : {"“", "”", "‘", "’"}) {
+    for (auto at = path.find(quote); at != std::string::npos; at = path.find(quote)) path.erase(at, quote.size());
+  }
+  std::string meant;
+  for (const char letter : path) {
+    const auto escape = std::string_view("\a\b\t\n\v\f\r").find(letter);
+    meant += escape != std::string::npos ? concat("/", "abtnvfr"[escape]) : concat(letter == '\\' ? '/' : letter);
+  }
+  return std::string(trim(meant));
+}
+
+// Empty if it merely is not there.
+std::string cause_of(const std::string& path) {
+  const std::string lower = to_lower(path);
+  if (mentions(path, "PATH_TO") || mentions(lower, "path/to/") || mentions(lower, "your_") || path.starts_with('<') ||
+      path.starts_with('$'))
+    return "is still a placeholder";
+  if (mentions(path, "“") || mentions(path, "”") || mentions(path, "‘") || mentions(path, "’"))
+    return "is in curly quotes, as a word processor writes them";
+  if (printable(path) != valid_utf8(path)) return "has a backslash that was read as an escape, such as \\t for a tab";
+  if (mentions(path, "\\"))
+    return "has backslashes, which part no folders here, and which a config reads as escapes unless they are doubled";
+  return path.size() > 2 && path[1] == ':' ? "starts with a Windows drive" : "";
+}
+
+// Each part that is not there becomes the most similar name that is.
+std::string respelled(FileSystem& files, const std::string& path) {
+  fs::path found;
+  for (const std::string part : fs::path(path)) {
+    const std::vector<std::string> names = files.stat(found / part) ? std::vector<std::string>() : files.list(found);
+    const auto distance = [&](const std::string& name) { return edit_distance(to_lower(name), to_lower(part)); };
+    const auto nearest = std::ranges::min_element(names, {}, distance);
+    const bool is_near = nearest != names.end() && part.find_first_of("*?[") == std::string::npos &&
+                         distance(*nearest) <= std::min<std::size_t>(2, part.size() / 3);
+    found /= is_near ? *nearest : part;
+  }
+  return found;
+}
+
+// Empty if there is none.
+std::string near_match(FileSystem& files, const std::string& written, const std::string& config_folder,
+                       const Probe& probe) {
+  const std::string meant = expand_home(as_meant(written));
+  if (mentions(meant, "://") || meant.size() > 4096) return "";
+  std::vector<std::string> candidates{meant, meant + "-*", fs::path(meant).replace_extension(),
+                                      respelled(files, meant)};
+  for (std::size_t slash = 0; slash != std::string::npos; slash = meant.find('/', slash + 1)) {
+    const std::string tail = meant.substr(std::min(meant.find_first_not_of('/', slash), meant.size()));
+    for (const fs::path& base : {fs::path(), fs::path(config_folder), fs::path(config_folder) / ".."}) {
+      if (!tail.empty()) candidates.push_back((base / tail).lexically_normal());
+    }
+  }
+  const auto found =
+      std::ranges::find_if(candidates, [&](const std::string& path) { return path != written && passes(probe, path); });
+  return found == candidates.end() ? "" : *found;
+}
+
+// The folder of the file that set it.
+std::string folder_of_origin(const std::string& origin) {
+  const auto start =
+      origin.find(" in ") == origin.find(' ') && origin.find(' ') != std::string::npos ? origin.find(' ') + 4 : 0;
+  return fs::path(origin.substr(start, origin.rfind(", line ") - start)).parent_path();
+}
+
+bool check_paths(const Checking& checking, const std::string& key, std::vector<std::string> paths, const Probe& probe) {
+  const Assignment& entry = checking.tree().at(key);
+  bool all_are_there = true;
+  for (std::string& path : paths) {
+    try {
+      checking.request.pulse("listing " + path);
+      probe(expand_home(path));
+    } catch (const UserError& error) {
+      all_are_there = false;
+      const std::string cause = cause_of(path);
+      CheckFinding finding{.is_error = true,
+                           .code = "missing_path",
+                           .message = cause.empty() ? error.what() : "the path " + cause,
+                           .where = concat(checking.place_of(key), ", ", path),
+                           .hint = error.hint()};
+      if (const std::string match = near_match(checking.files, path, folder_of_origin(entry.origin), probe);
+          !match.empty()) {
+        path = match;
+        finding.hint.clear();
+        finding.fixes = {
+            {.key = key,
+             .value = paths.size() > 1 || mentions(match, ",") ? Value{.list = paths} : Value{.scalar = match}}};
+      } else if (!cause.empty() && !key.ends_with("init_checkpoint")) {
+        finding.hint = "give the file's path on this machine, with / and in straight quotes";
+      }
+      checking.add(std::move(finding));
+    }
+  }
+  return all_are_there;
+}
+
+void check_file(const Checking& checking, const std::string& name, const std::string& hint) {
+  const std::string key = "task." + name;
+  const std::string path = checking.tree().has(key) ? Section(checking.tree(), "task").text(name) : "";
+  if (path.empty()) return;
+  check_paths(checking, key, {path}, [&](const std::string& file) {
+    if (checking.files.stat(file).value_or(FileInfo{.is_folder = true}).is_folder)
+      throw UserError("there is no such file", "", hint);
+  });
+}
+
+}  // namespace
+
+bool check_data_paths(const Checking& checking, bool training) {
+  const std::string key = data_key(training) + ".input_path";
+  const std::vector<std::string> patterns = read_data_config(checking.tree(), training).patterns;
+  if (patterns.empty()) {
+    checking.add({.is_error = true,
+                  .code = "missing_path",
+                  .message = "no records are named",
+                  .where = checking.place_of(key),
+                  .hint = concat("name them in the config, or add ", key, "=PATTERN to --params_override")});
+  }
+  return !patterns.empty() && check_paths(checking, key, patterns, [&](const std::string& pattern) {
+    expand_patterns(checking.files, {pattern});
+  });
+}
+
+void check_other_paths(const Checking& checking) {
+  FileSystem& files = checking.files;
+  const CheckRequest& request = checking.request;
+  // A checkpoint's params.yaml has the labels themselves.
+  if (checking.tree().has("task.labels") && checking.tree().at("task.labels").value.is_null())
+    check_file(checking, "label_map_path", "give the label_map.pbtxt; `headway convert` writes one");
+  if (evaluates(request.mode))
+    check_file(checking, "annotation_file", "give the COCO file, or null to take the ground truth from the records");
+
+  const std::string weights = Section(checking.tree(), "task").text("init_checkpoint");
+  const bool resumes = !request.model_dir.empty() &&
+                       std::ranges::any_of(files.list(request.model_dir),
+                                           [](const std::string& name) { return mentions(name, "ckpt-"); });
+  if (weights.empty() || !trains(request.mode) || resumes || (cause_of(weights).empty() && hub_name_in(files, weights)))
+    return;
+  check_paths(checking, "task.init_checkpoint", {weights}, [&](const std::string& path) {
+    constexpr const char* kHint =
+        "give a checkpoint (ckpt-0, without .index), a .safetensors file, a hub name such as "
+        "hf://timm/resnet50.a1_in1k or "
+        "hf://timm/mobilenetv2_100.ra_in1k, or none (null) for random weights";
+    if (mentions(path, "://")) throw UserError("starting weights cannot be read from a bucket", "", kHint);
+    if (!files.stat(path) && !find_tf_checkpoint(files, path))
+      throw UserError("there are no starting weights here", "", kHint);
+  });
+}
+
+}  // namespace headway

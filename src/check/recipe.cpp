@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "check/checking.h"
+#include "config/experiments.h"
+
+namespace headway {
+namespace {
+
+// How many times the recipe's rate for each sample is too high.
+constexpr double kTooHigh = 8;
+
+std::int64_t steps_in(const ConfigTree& tree, const std::string& key) {
+  return key.empty() ? 0 : std::llround(as_number(tree.at(key).value.show()).value_or(0));
+}
+
+// The changes that make it end with the run.
+std::vector<Assignment> fitted_schedule(const ConfigTree& tree, std::int64_t total) {
+  const std::string key = schedule_keys(tree).end;
+  if (key.empty()) return {};
+  return {setting(key, concat(std::max<std::int64_t>(steps_in(tree, key) + total - schedule_end(tree), 1)))};
+}
+
+void check_length(const Checking& checking, const RunConfig& run) {
+  const ConfigTree& tree = checking.tree();
+  const std::int64_t total = run.trainer.train_steps;
+  const std::int64_t end = schedule_end(tree);
+  const ScheduleKeys keys = schedule_keys(tree);
+  const std::string where = checking.place_of(keys.end.empty() ? keys.rates.back() : keys.end);
+  const std::int64_t first_zero = first_idle_step(run.schedule, total);
+  // A cosine rounds to 0 just before its end.
+  const std::int64_t idle = total - (std::abs(end - first_zero) <= end / 1000 + 1 ? std::min(end, total) : first_zero);
+  if (idle > std::max<std::int64_t>(total / 100, 1)) {
+    checking.add({.is_error = true,
+                  .code = "schedule_ends_early",
+                  .message = concat("the schedule ends at step ", grouped(total - idle), " of ", grouped(total),
+                                    ", which leaves ", count_of(idle, "step"), " at rate 0 that change nothing"),
+                  .where = where,
+                  .hint = keys.end.empty() ? "give those steps a rate, or leave them out" : "",
+                  .fixes = fitted_schedule(tree, total),
+                  .exit = ExitCode::kProblem});
+  } else if (end > 0 && (end < total * 4 / 5 || end > total * 3 / 2)) {
+    checking.add(
+        {.code = end < total ? "schedule_ends_early" : "schedule_ends_late",
+         .message = concat("the schedule ends at step ", grouped(end), " and the run at step ", grouped(total),
+                           end < total ? ", so the rest is at its lowest rate" : ", so the rate never comes down"),
+         .where = where,
+         .fixes = fitted_schedule(tree, total)});
+  }
+  if (const std::int64_t warmup = steps_in(tree, keys.warmup); warmup >= total) {
+    checking.add({.code = "warmup_too_long",
+                  .message = concat("the warm-up takes ", count_of(warmup, "step"), " and the run ", grouped(total),
+                                    ", so the rate never reaches its peak"),
+                  .where = checking.place_of(keys.warmup),
+                  .fixes = {setting(keys.warmup, concat(total / 20))}});
+  }
+}
+
+double highest_rate(const ConfigTree& tree) {
+  double highest = 0;
+  for (const std::string& key : schedule_keys(tree).rates) {
+    const Value& value = tree.at(key).value;
+    for (const std::string& rate : value.list.value_or(std::vector{value.show()}))
+      highest = std::max(highest, as_number(rate).value_or(0));
+  }
+  return highest;
+}
+
+// Under SGD the rate goes with the batch. The family's published recipe is the yardstick.
+void check_rate(const Checking& checking, const RunConfig& run) {
+  const ConfigTree& tree = checking.tree();
+  const Family family = family_of(tree.experiment());
+  if (run.optimizer.kind != OptimizerConfig::Kind::kSgd || !finds_objects(family)) return;
+  const ConfigTree recipe = experiment_defaults(family == Family::kSsd ? tree.experiment() : "maskrcnn_resnetfpn_coco");
+  const double for_each_sample = highest_rate(recipe) / static_cast<double>(read_data_config(recipe, true).batch_size);
+  const double rate = highest_rate(tree);
+  const double suited = for_each_sample * static_cast<double>(run.train_data.batch_size);
+  if (rate < kTooHigh * suited * 0.999) return;
+  checking.add({.code = "rate_too_high_for_batch",
+                .message = concat("the learning rate of ", short_number(rate), " is made for a batch of ",
+                                  grouped(std::llround(rate / for_each_sample)), ", and at ", run.train_data.batch_size,
+                                  " the weights may blow up"),
+                .where = checking.place_of(schedule_keys(tree).rates[0]),
+                .fixes = scale_rates(tree, suited / rate)});
+}
+
+}  // namespace
+
+void check_recipe(const Checking& checking) {
+  const RunConfig run = read_run_config(checking.tree());
+  const bool length_is_known =
+      checking.tree().at("trainer.train_epochs").value.is_null() || checking.result.train_records;
+  if (length_is_known && run.trainer.train_steps == 0) {
+    checking.add({.code = "no_steps",
+                  .message = "the run has no steps",
+                  .where = checking.place_of("trainer.train_steps"),
+                  .hint = "say how many to take"});
+  } else if (length_is_known) {
+    check_length(checking, run);
+  }
+  check_rate(checking, run);
+}
+
+}  // namespace headway

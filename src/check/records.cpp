@@ -1,0 +1,159 @@
+#include <filesystem>
+
+#include "base/text.h"
+#include "check/census.h"
+#include "config/experiments.h"
+#include "input/experiment_input.h"
+
+namespace headway {
+namespace {
+
+bool reports_damage(const Checking& checking) { return checking.request.depth != CheckRequest::Depth::kBeforeTraining; }
+
+void add_error(const Checking& checking, const std::string& code, const Error& error) {
+  checking.add({.is_error = true,
+                .code = code,
+                .message = error.what(),
+                .where = error.where(),
+                .hint = error.hint(),
+                .exit = error.code()});
+}
+
+// A pattern for the other files, if their names' common start and end make one.
+std::vector<Assignment> narrowed_pattern(const CountedSet& set) {
+  std::vector<std::string> kept;
+  for (const ShardSet::File& file : set.shards->files()) {
+    if (file.index.records() > 0) kept.push_back(file.path());
+  }
+  const std::string key = data_key(set.is_training) + ".input_path";
+  if (kept.size() == 1) return {{.key = key, .value = {.list = kept}}};
+  std::string start = kept[0];
+  std::string end = kept[0];
+  for (const std::string& path : kept) {
+    start.erase(std::ranges::mismatch(start, path).in1, start.end());
+    end.erase(end.begin(), std::mismatch(end.rbegin(), end.rend(), path.rbegin(), path.rend()).first.base());
+  }
+  const auto matches = [&](const ShardSet::File& file) {
+    return file.path().starts_with(start) && file.path().ends_with(end) &&
+           file.path().size() >= start.size() + end.size();
+  };
+  const bool is_exact =
+      std::ranges::all_of(set.shards->files(),
+                          [&](const ShardSet::File& file) { return matches(file) == (file.index.records() > 0); }) &&
+      std::ranges::all_of(kept,
+                          [&](const std::string& path) { return path.find('/', start.size()) == std::string::npos; });
+  return {{.key = key, .value = {.list = is_exact ? std::vector{concat(start, "*", end)} : kept}}};
+}
+
+void check_files(const Checking& checking, const CountedSet& set, double allowed) {
+  constexpr int kMostNamed = 20;
+  double bytes = 0;
+  double lost = 0;
+  for (const ShardSet::File& file : set.shards->files()) {
+    bytes += static_cast<double>(file.index.size);
+    for (const Stretch& gap : file.index.gaps) lost += static_cast<double>(gap.bytes.size());
+  }
+  for (int named = 0; const ShardSet::File& file : set.shards->files()) {
+    if ((file.index.size > 0 && file.index.gaps.empty()) || ++named > kMostNamed) continue;
+    if (file.index.size == 0) {
+      checking.add({.code = "no_records",
+                    .message = "the file is empty",
+                    .where = file.path(),
+                    .hint = "convert or copy it again"});
+      continue;
+    }
+    const DataError error = gap_error(*file.shard, file.index.gaps[0]);
+    if (file.index.records() == 0) {
+      checking.add({.code = "foreign_file",
+                    .message = concat("the pattern also matches a file without records: ", error.what()),
+                    .where = file.path(),
+                    .hint = "or move that file away",
+                    .fixes = narrowed_pattern(set)});
+    } else {
+      checking.add({.is_error = lost > allowed * bytes,
+                    .code = "damaged_records",
+                    .message = error.what(),
+                    .where = error.where(),
+                    .hint = error.hint()});
+    }
+  }
+}
+
+void check_damage(const Checking& checking, const CountedSet& set) {
+  const double allowed = read_health_config(checking.tree()).max_lost_fraction;
+  const Census& census = set.census;
+  check_files(checking, set, allowed);
+  const std::int64_t unusable = census.cases[Census::kLost].count + census.cases[Census::kUndecodable].count;
+  for (const auto& [kind, text] : {std::pair{Census::kLost, " are damaged"},
+                                   {Census::kUndecodable, " cannot be decoded"},
+                                   {Census::kHealed, " are damaged, and heal"}}) {
+    const Cases& cases = census.cases.at(kind);
+    if (cases.count == 0) continue;
+    checking.add({.is_error = kind != Census::kHealed &&
+                              static_cast<double>(unusable) > allowed * static_cast<double>(census.records),
+                  .code = kind == Census::kUndecodable ? "undecodable_records" : "damaged_records",
+                  .message = concat(set.share(cases.count, census.records, "records"), text, ": ", cases.what),
+                  .where = set.shards->describe(cases.record),
+                  .hint = cases.hint.empty()
+                              ? "`headway records verify` says more, and `records repair` writes a whole file"
+                              : cases.hint});
+  }
+}
+
+void check_overlap(const Checking& checking, const CountedSet& train, const CountedSet& validation) {
+  Cases shared;
+  const auto& known = train.census.fingerprints;
+  for (const auto& [fingerprint, record] : validation.census.fingerprints) {
+    const auto same = std::ranges::lower_bound(known, std::pair{fingerprint, std::int64_t{0}});
+    if (same != known.end() && same->first == fingerprint)
+      shared.add({.count = 1, .record = record, .what = train.shards->describe(same->second)});
+  }
+  if (shared.count == 0) return;
+  checking.add({.code = "overlapping_splits",
+                .message = validation.share(shared.count, validation.census.records, "records") +
+                           " are in the training data too, so the scores will flatter",
+                .where = concat(validation.shards->describe(shared.record), " is ", shared.what),
+                .hint = "hold out other data; `headway convert --validation-fraction 0.2` does"});
+}
+
+std::optional<CountedSet> count_set(const Checking& checking, bool training) {
+  try {
+    CountedSet set{.shards = std::make_unique<ShardSet>(checking.files, read_data_config(checking.tree(), training),
+                                                        checking.request.pulse),
+                   .is_training = training};
+    complete_from_records(checking.result.tree, training, *set.shards, checking.request.pulse);
+    (training ? checking.result.train_records : checking.result.validation_records) = set.shards->record_count();
+    set.census = take_census(checking, *set.shards, training);
+    return set;
+  } catch (const IoError&) {
+    throw;
+  } catch (const Error& error) {
+    const bool is_empty =
+        std::string_view(error.what()).starts_with("there are no records") || error.code() == ExitCode::kProblem;
+    add_error(checking, is_empty ? "no_records" : "unfit_records", error);
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void check_records(const Checking& checking, bool has_train_files, bool has_validation_files) {
+  const bool has_objects = finds_objects(family_of(checking.tree().experiment()));
+  std::vector<CountedSet> sets;
+  for (const bool training : {true, false}) {
+    auto set = (training ? has_train_files : has_validation_files) ? count_set(checking, training) : std::nullopt;
+    if (!set) continue;
+    if (reports_damage(checking)) check_damage(checking, *set);
+    if (const Cases& unfit = set->census.cases[Census::kUnfit]; unfit.count > 0)
+      add_error(
+          checking, "unfit_records",
+          UserError(concat(unfit.what, " (", set->share(unfit.count, set->census.records, "records"), " do not fit)"),
+                    set->shards->describe(unfit.record), unfit.hint));
+    if (has_objects) check_boxes(checking, *set);
+    sets.push_back(std::move(*set));
+  }
+  if (sets.size() == 2) check_overlap(checking, sets[0], sets[1]);
+  if (has_objects) check_labels(checking, sets);
+}
+
+}  // namespace headway

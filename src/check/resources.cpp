@@ -1,0 +1,119 @@
+#include "base/resources.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "check/checking.h"
+#include "config/experiments.h"
+#include "config/maskrcnn_config.h"
+#include "config/regression_config.h"
+#include "config/ssd_config.h"
+
+namespace headway {
+namespace {
+
+constexpr double kGiB = 1 << 30;
+constexpr double kProcessBytes = 0.7 * kGiB;  // LibTorch and the input's buffers.
+
+// The command has no tensors, so these are fitted to measured runs. `check --measure` gives the true figures.
+struct ModelSize {
+  double parameters, bytes_for_each_sample;
+};
+
+ModelSize size_of(const ResNetConfig& resnet, ImageSize input) {
+  const std::map<std::int64_t, ModelSize> at_full_width{
+      {18, {11e6, 600}}, {34, {21e6, 850}}, {50, {24e6, 2300}}, {101, {43e6, 3400}}};
+  const auto [parameters, bytes_for_each_pixel] = at_full_width.at(resnet.depth);
+  return {parameters * resnet.width * resnet.width,
+          bytes_for_each_pixel * resnet.width * static_cast<double>(input.pixels())};
+}
+
+ModelSize size_of(const MaskRcnnConfig& config) {
+  ModelSize size = size_of(config.resnet, config.input_size);
+  const auto floats_of = [](const HeadConfig& head, std::int64_t cells) {
+    return static_cast<double>((3 * head.convs + 2) * head.filters * cells);
+  };
+  const std::int64_t box_cells = config.box_align.size * config.box_align.size;
+  size.parameters +=
+      static_cast<double>(config.fpn_filters * (box_cells * config.box_head_units + 140 * config.fpn_filters));
+  size.bytes_for_each_sample += 4 * floats_of(config.box_head, config.roi_sampler.samples * box_cells);
+  if (config.data.include_mask)
+    size.bytes_for_each_sample +=
+        4 * floats_of(config.mask_head, config.sampled_masks * config.mask_align.size * config.mask_align.size);
+  return size;
+}
+
+ModelSize size_of(const ConfigTree& tree) {
+  const Family family = family_of(tree.experiment());
+  if (family == Family::kMaskRcnn) return size_of(read_maskrcnn_config(tree));
+  if (family == Family::kImageRegression)
+    return size_of(read_regression_config(tree).resnet, read_regression_config(tree).input_size);
+  if (family == Family::kAudioDenoising)
+    return {1e6, 1500 * as_number(tree.at("task.train_data.segment_samples").value.show()).value_or(0)};
+  const SsdConfig config = read_ssd_config(tree);
+  const auto pixels = static_cast<double>(config.input_size.pixels());
+  const double anchors = pixels / (config.has_pyramid ? 8 : 47);
+  return {config.has_pyramid ? 2.6e6 : 6e6,
+          pixels * 1350 * config.backbone.width + anchors * static_cast<double>(config.data.num_classes) * 30};
+}
+
+std::string in_gib(double bytes) { return short_number(bytes / kGiB) + " GiB"; }
+
+void check_memory(const Checking& checking, const RunConfig& run) {
+  const bool may_use_gpu = run.runtime.device != "cpu" && access("/dev/nvidiactl", F_OK) == 0;
+  const auto available = static_cast<double>(available_resources().memory_bytes);
+  const auto needed = static_cast<double>(estimate_memory(checking.tree()));
+  if (may_use_gpu || needed <= available) return;
+  const std::int64_t batch = run.train_data.batch_size;
+  const double most_samples = 0.7 * (available - kProcessBytes) / size_of(checking.tree()).bytes_for_each_sample;
+  std::int64_t part = std::clamp<std::int64_t>(std::llround(most_samples), 1, batch);
+  while (batch % part != 0) --part;
+  checking.add({.code = "not_enough_memory",
+                .message = concat("a batch of ", batch, " needs about ", in_gib(needed), ", and this process may use ",
+                                  in_gib(available)),
+                .where = checking.place_of("task.train_data.global_batch_size"),
+                .hint = concat("lower it to ", part,
+                               ", with the rate to match, or keep it and add trainer.gradient_accumulation_steps=",
+                               batch / part, " to --params_override")});
+}
+
+void check_disk(const Checking& checking, const RunConfig& run) {
+  if (checking.request.model_dir.empty()) return;
+  std::filesystem::path folder = std::filesystem::absolute(checking.request.model_dir);
+  std::error_code error;
+  while (!std::filesystem::exists(folder, error) && folder != folder.root_path()) folder = folder.parent_path();
+  const auto free = static_cast<double>(std::filesystem::space(folder, error).available);
+  const TrainerConfig& trainer = run.trainer;
+  const std::int64_t saves =
+      trainer.checkpoint_interval > 0 ? trainer.train_steps / trainer.checkpoint_interval + 1 : 1;
+  // The best one is spared, and a new one is whole before an old one goes.
+  const std::int64_t kept = trainer.max_to_keep > 0 ? std::min(saves, trainer.max_to_keep + 2) : saves;
+  const int copies = (run.optimizer.kind == OptimizerConfig::Kind::kSgd ? 2 : 3) + (run.average ? 1 : 0);
+  const double needed = size_of(checking.tree()).parameters * 4 * copies * static_cast<double>(kept);
+  if (error || needed <= free) return;
+  checking.add({.code = "not_enough_disk",
+                .message = concat(count_of(kept, "checkpoint"), " will take about ", in_gib(needed), ", and ",
+                                  in_gib(free), " are free"),
+                .where = checking.request.model_dir,
+                .hint = "free some space, choose another --model_dir, or lower trainer.max_to_keep"});
+}
+
+}  // namespace
+
+std::int64_t estimate_memory(const ConfigTree& tree) {
+  const RunConfig run = read_run_config(tree);
+  const auto [parameters, bytes_for_each_sample] = size_of(tree);
+  const std::int64_t samples = run.train_data.batch_size / run.trainer.parts_per_step;
+  return std::llround(
+      std::min(kProcessBytes + 20 * parameters + bytes_for_each_sample * static_cast<double>(samples), 1e18));
+}
+
+void check_resources(const Checking& checking) {
+  const RunConfig run = read_run_config(checking.tree());
+  check_memory(checking, run);
+  check_disk(checking, run);
+}
+
+}  // namespace headway

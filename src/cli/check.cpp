@@ -1,0 +1,171 @@
+#include "check/check.h"
+
+#include "base/resources.h"
+#include "base/text.h"
+#include "cli/json_output.h"
+#include "cli/run_flags.h"
+#include "config/overrides.h"
+#include "health/status_text.h"
+#include "health/supervisor.h"
+#include "storage/pattern.h"
+
+namespace headway {
+namespace {
+
+struct CheckFlags {
+  RunFlags run;
+  std::string fix;
+  bool quick = false, decodes = true, measures = false;
+};
+
+struct Measured {
+  std::optional<double> parameters, seconds_per_step, peak_memory_mb, seconds, cost;
+  std::int64_t batch_size = 0;  // That was timed.
+};
+
+Json typed(const std::string& text) {
+  if (const auto whole = parse_integer(text)) return *whole;
+  if (const auto number = as_number(text)) return *number;
+  return text == "true" || text == "false" ? Json(text == "true") : Json(text);
+}
+
+Json to_json(const Value& value) {
+  if (!value.list) return value.scalar ? typed(*value.scalar) : Json();
+  Json items = Json::array();
+  for (const std::string& item : *value.list) items.push_back(typed(item));
+  return items;
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+// A batch that would not fit is timed in part. Without usable records, it only counts the parameters.
+Measured measure(const CheckResult& result) {
+  const RunConfig run = read_run_config(result.tree);
+  ConfigTree tree = result.tree;
+  const auto set = [&](const std::string& key, std::int64_t value) {
+    tree.apply({{.key = key, .value = {.scalar = concat(value)}}});
+  };
+  Measured measured{.batch_size = run.train_data.batch_size / run.trainer.parts_per_step};
+  set("trainer.gradient_accumulation_steps", 1);
+  for (;; measured.batch_size /= 2) {
+    set("task.train_data.global_batch_size", measured.batch_size);
+    if (measured.batch_size < 4 || estimate_memory(tree) < available_resources().memory_bytes / 2) break;
+  }
+  const bool has_data =
+      result.train_records && std::ranges::none_of(result.findings, [](const CheckFinding& finding) {
+        return finding.is_error && finding.code != "missing_path" && finding.code != "schedule_ends_early";
+      });
+  const Supervised ended = supervise(
+      {.command = "measure", .mode = has_data ? "train" : "", .config = tree.serialize()}, {.max_restarts = 0}, true);
+  if (ended.code != ExitCode::kOk)
+    throw Error(ended.code, "the steps could not be measured: " + ended.status.summary, "", "");
+  const Scalars& found = ended.status.metrics;
+  measured.parameters = found.at("parameters");
+  if (!has_data) return measured;
+  const double seconds_per_step = found.at("seconds_per_step") * static_cast<double>(run.train_data.batch_size) /
+                                  static_cast<double>(measured.batch_size);
+  measured.seconds_per_step = seconds_per_step;
+  measured.peak_memory_mb = found.at("peak_memory_mb");
+  measured.seconds = seconds_per_step * static_cast<double>(run.trainer.train_steps);
+  if (run.health.budget.price_per_hour) measured.cost = *measured.seconds / 3600 * *run.health.budget.price_per_hour;
+  return measured;
+}
+
+// Returns how many findings it corrects.
+std::int64_t write_fixed(const CheckFlags& flags, const RunFlags::Run& run, const CheckResult& result) {
+  const std::string path = expand_home(flags.fix);
+  std::vector<Assignment> changes;
+  std::int64_t fixed = 0;
+  for (const CheckFinding& finding : result.findings) {
+    std::ranges::copy(finding.fixes, std::back_inserter(changes));
+    fixed += finding.fixes.empty() ? 0 : 1;
+  }
+  ConfigTree tree = run.tree;
+  tree.apply(changes);
+  changes.push_back(tree.at("trainer.train_steps"));  // The schedule was fitted to it, and a flag may have set it.
+  local_files().publish(path, run.pipeline ? run.pipeline->corrected(changes) : tree.to_yaml());
+  return fixed;
+}
+
+void print_as_json(const CheckResult& result, const Measured& measured) {
+  Json findings = Json::array();
+  for (const CheckFinding& finding : result.findings) {
+    Json fix = Json::object();
+    for (const Assignment& change : finding.fixes) fix[change.key] = to_json(change.value);
+    findings.push_back({{"severity", finding.is_error ? "error" : "warning"},
+                        {"code", finding.code},
+                        {"message", finding.message},
+                        {"where", finding.where},
+                        {"hint", finding.hint},
+                        {"fix", fix}});
+  }
+  Json config;
+  for (const Assignment& entry : parse_yaml(result.tree.to_yaml(), "")) {
+    Json* node = &config;
+    for (const std::string& part : split(entry.key, '.')) node = &(*node)[part];
+    *node = to_json(entry.value);
+  }
+  print_json({{"findings", findings},
+              {"experiment", result.tree.experiment()},
+              {"config", config},
+              {"train_records", or_null(result.train_records)},
+              {"validation_records", or_null(result.validation_records)},
+              {"parameters", measured.parameters ? Json(std::llround(*measured.parameters)) : Json()},
+              {"seconds_per_step", or_null(measured.seconds_per_step)},
+              {"seconds", or_null(measured.seconds)},
+              {"cost", or_null(measured.cost)},
+              {"peak_memory_mb", or_null(measured.peak_memory_mb)}});
+}
+
+void print_as_text(const CheckResult& result, const Measured& measured) {
+  for (const CheckFinding& finding : result.findings) print_result(finding.text());
+  const std::int64_t errors = std::ranges::count(result.findings, true, &CheckFinding::is_error);
+  print_result(
+      concat(count_of(errors, "error"), " and ", count_of(std::ssize(result.findings) - errors, "warning"),
+             result.train_records ? "; " + count_of(*result.train_records, "training record") : "",
+             result.validation_records ? "; " + count_of(*result.validation_records, "validation record") : ""));
+  if (measured.parameters)
+    print_result("the model has " + count_of(std::llround(*measured.parameters), "trainable parameter"));
+  if (!measured.seconds_per_step || !measured.seconds) return;
+  print_result(concat("a step takes ", short_number(*measured.seconds_per_step), " s, so training will take ",
+                      format_duration(*measured.seconds), measured.cost ? ", about " + format_cost(*measured.cost) : "",
+                      " (timed at a batch of ", measured.batch_size, ", in ",
+                      short_number(measured.peak_memory_mb.value_or(0) / 1024), " GiB)"));
+}
+
+ExitCode check(const CheckFlags& flags, bool json) {
+  using enum CheckRequest::Depth;
+  if (!flags.fix.empty() && flags.run.reads_file(expand_home(flags.fix)))
+    throw UserError("--fix would replace the original", flags.fix, "name a new file");
+  const RunFlags::Run run = flags.run.resolve();
+  const CheckRequest::Depth whole = flags.decodes ? kFull : kUndecoded;
+  const CheckResult result = check_run(
+      local_files(), run.tree,
+      {.mode = parse_mode(run.mode), .model_dir = flags.run.model_dir(), .depth = flags.quick ? kQuick : whole});
+  const std::int64_t fixed = flags.fix.empty() ? 0 : write_fixed(flags, run, result);
+  (json ? print_as_json : print_as_text)(result, flags.measures ? measure(result) : Measured());
+  if (!flags.fix.empty())
+    log_info(concat("wrote ", flags.fix, ", which corrects ", fixed, " of ",
+                    count_of(std::ssize(result.findings), "finding")));
+  return result.has_errors() ? ExitCode::kProblem : ExitCode::kOk;
+}
+
+}  // namespace
+
+void add_check(Command& root) {
+  Command command =
+      root.subcommand("check", "Find what is wrong with a run's paths, records, labels and recipe, before step 1");
+  const auto flags = std::make_shared<CheckFlags>();
+  flags->run.add_to(command, /*needs_model_dir=*/false);
+  command.option("--fix", flags->fix, "Write a corrected config to this new file");
+  command.flag("measure", flags->measures, "Also time a few real steps, for the duration and the cost");
+  command.flag("quick", flags->quick, "Only sample the records, as `train` does");
+  command.flag("decode", flags->decodes, "--nodecode reads every record, and decodes none");
+  command.on_run("headway check --pipeline_config_path pipeline.config --fix fixed.config",
+                 [=](bool json) { return check(*flags, json); });
+}
+
+}  // namespace headway

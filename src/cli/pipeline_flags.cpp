@@ -1,0 +1,51 @@
+#include "cli/pipeline_flags.h"
+
+#include "base/text.h"
+
+namespace headway {
+
+void PipelineFlags::add_to(Command& command) {
+  command.option("--pipeline_config_path", path,
+                 "The Object Detection API's pipeline.config, in place of --experiment");
+  command.option("--num_train_steps", values_["--num_train_steps"], "Replaces its num_steps");
+  command.option("--checkpoint_dir", checkpoint_dir,
+                 "With it: only evaluate this folder's checkpoints, for as long as a trainer runs there");
+  command.flag("eval", evaluates, "--noeval trains without evaluations");
+  for (const char* name : {"--checkpoint_every_n", "--eval_timeout", "--tpu_name", "--num_workers",
+                           "--sample_1_of_n_eval_examples", "--sample_1_of_n_eval_on_train_examples"}) {
+    command.option(name, values_[name], "");
+  }
+  command.flag("use_tpu", use_tpu_, "");
+  for (const char* name : {"record_summaries", "eval_on_train_data"}) command.flag(name, ignored_switch_, "");
+}
+
+std::string PipelineFlags::first_given() const {
+  for (const auto& [name, value] : values_) {
+    if (!value.empty()) return name;
+  }
+  return checkpoint_dir.empty() ? "" : "--checkpoint_dir";
+}
+
+std::vector<Assignment> PipelineFlags::assignments(const PipelineFile& file, std::vector<std::string>& ignored) const {
+  if (const std::string& hosts = values_.at("--num_workers"); !hosts.empty() && hosts != "1")
+    throw UserError("a run uses one machine, and --num_workers counts machines, not GPUs", "--num_workers",
+                    "leave it out");
+  std::vector<Assignment> all;
+  const auto set = [&](const std::string& key, const std::string& value, const std::string& flag) {
+    if (!value.empty()) all.push_back({.key = key, .value = {.scalar = value}, .origin = flag});
+  };
+  for (const auto& [flag, key] : {std::pair{"--num_train_steps", "trainer.train_steps"},
+                                  {"--checkpoint_every_n", "trainer.checkpoint_interval"},
+                                  {"--eval_timeout", "trainer.continuous_eval_timeout"}}) {
+    set(key, values_.at(flag), flag);
+  }
+  if (use_tpu_) set("runtime.distribution_strategy", "tpu", "--use_tpu");
+  if (use_tpu_ && file.asks_for_bfloat16()) set("runtime.mixed_precision_dtype", "bfloat16", "--use_tpu");
+  ignored = file.ignored();
+  for (const auto& [name, value] : values_) {
+    if (!value.empty() && (name.starts_with("--sample") || name == "--tpu_name")) ignored.push_back(name);
+  }
+  return all;
+}
+
+}  // namespace headway

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/command.h"
+#include "config/protobuf/pipeline_config.h"
+
+namespace headway {
+
+// The flags of the Object Detection API's model_main_tf2.py.
+class PipelineFlags {
+ public:
+  void add_to(Command& command);
+  // The first of these flags that is given, if any is.
+  [[nodiscard]] std::string first_given() const;
+  [[nodiscard]] std::vector<Assignment> assignments(const PipelineFile& file, std::vector<std::string>& ignored) const;
+
+  std::string path, checkpoint_dir;
+  bool evaluates = true;
+
+ private:
+  std::map<std::string, std::string> values_;
+  bool use_tpu_ = false, ignored_switch_ = false;
+};
+
+}  // namespace headway

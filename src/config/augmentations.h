@@ -1,0 +1,40 @@
+#pragma once
+
+#include <variant>
+
+#include "config/section.h"
+#include "geometry/crop.h"
+#include "media/recolour.h"
+
+namespace headway {
+
+// The Object Detection API's data_augmentation_options.
+
+struct RandomTurn {
+  enum class Kind : std::uint8_t { kMirrorX, kMirrorY, kQuarterLeft };
+  Kind kind;
+  float probability;
+};
+
+// One of the choices is drawn.
+struct RandomCrop {
+  struct Choice {
+    CropLimits limits;
+    float least_overlap;  // A box with less of its area inside is dropped.
+    float skip_probability;
+  };
+  std::vector<Choice> choices;
+};
+
+struct RandomRecolour {
+  Recolouring kind;
+  float low = 0, high = 0;
+  float probability = 1;
+};
+
+using Augmentation = std::variant<RandomTurn, RandomCrop, RandomRecolour>;
+
+// A list of "NAME FIELD=VALUE ...". Bars part the operations of ssd_random_crop.
+std::vector<Augmentation> read_augmentations(const Section& section, const std::string& key);
+
+}  // namespace headway

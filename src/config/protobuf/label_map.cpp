@@ -1,0 +1,44 @@
+#include "config/protobuf/label_map.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "config/experiments.h"
+#include "config/protobuf/text_message.h"
+#include "config/section.h"
+#include "storage/pattern.h"
+
+namespace headway {
+
+std::vector<std::string> read_label_map(FileSystem& files, const std::string& path) {
+  const TextMessage map = TextMessage::read(files, path, "LabelMap");
+  map.require_known_fields();
+  std::vector<std::string> labels;
+  for (const TextMessage& item : map.all("item")) {
+    const std::size_t before = labels.size();
+    for (const char* field : {"display_name", "name"}) {
+      const std::string name(trim(item.text(field)));
+      if (valid_utf8(name) != name)
+        throw UserError("the name is not text in UTF-8", item.origin(field), "save the file as UTF-8");
+      if (!name.empty()) labels.push_back(concat(item.text("id"), "=", name));
+    }
+    if (labels.size() == before || !item.has("id"))
+      throw UserError("an item needs both an id and a name", item.origin(item.has("id") ? "id" : "name"),
+                      "write it as item { id: 1 name: 'cat' }");
+    if (item.text("id") == "0" && (item.text("name") == "background" || item.text("display_name") == "background"))
+      labels.resize(before);
+  }
+  if (labels.empty())
+    throw UserError("the label map has no items", path, "give each class one, as item { id: 1 name: 'cat' }");
+  return labels;
+}
+
+void load_label_map(FileSystem& files, ConfigTree& tree) {
+  if (!finds_objects(family_of(tree.experiment()))) return;
+  const std::string path = expand_home(Section(tree, "task").text("label_map_path"));
+  if (path.empty() || path.find("://") != std::string::npos ||
+      files.stat(path).value_or(FileInfo{.is_folder = true}).is_folder)
+    return;
+  tree.apply({{.key = "task.labels", .value = {.list = read_label_map(files, path)}, .origin = path}});
+}
+
+}  // namespace headway

@@ -1,0 +1,77 @@
+#include "models/ssd/model.h"
+
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/huber_loss.h>
+#include <ATen/ops/softplus.h>
+
+#include "input/ssd_parser.h"
+
+namespace headway {
+namespace {
+
+constexpr std::int64_t kMostPortableCandidates = 1000;  // Its suppression compares all pairs.
+
+// Elementwise. `is_target` is bool.
+Tensor focal_loss(const Tensor& logits, const Tensor& is_target, const SsdLossConfig& config) {
+  const Tensor wrongness = at::where(is_target, -logits, logits);
+  Tensor loss = at::softplus(wrongness);
+  // As sigmoid(x) ^ gamma, its gradient would not be finite at 0 for a gamma below 1.
+  if (config.gamma > 0)
+    loss = loss * (config.gamma == 2 ? wrongness.sigmoid().square() : (at::softplus(-wrongness) * -config.gamma).exp());
+  return config.alpha ? loss * (is_target.to(at::kFloat) * (2 * *config.alpha - 1) + (1 - *config.alpha)) : loss;
+}
+
+}  // namespace
+
+Ssd::Ssd(const SsdConfig& config, MobileNetStyle style, at::Device device, const SsdAnchors& anchors)
+    : config_(config),
+      backbone_(layout_, config.backbone, style),
+      decoder_(layout_, config, backbone_.channels()),
+      head_(layout_, config, decoder_.channels(), anchors.per_cell),
+      anchors_(
+          at::from_blob(const_cast<Box*>(anchors.boxes.data()), {std::ssize(anchors.boxes), 4}).clone().to(device)) {
+  for (WeightId id = 0; id < layout_.specs().size(); ++id)
+    layout_.at(id).is_frozen = config.freeze_backbone && layout_.at(id).name.starts_with("backbone.");
+}
+
+SsdOutput Ssd::predict(const Pass& pass, const Tensor& images) const {
+  return head_(pass, decoder_(pass, backbone_(pass, images)));
+}
+
+NamedTensors Ssd::losses(const SsdOutput& output, const NamedTensors& batch, bool by_image) const {
+  const SsdLossConfig& config = config_.losses;
+  const Tensor& classes = batch.at(ssd_field::kAnchorClasses);  // [B, A]
+  const Tensor matched = classes > 0;
+  const Tensor slot = config.background_as_zeros ? at::where(matched, classes, -1) : classes;
+  const Tensor is_target = slot.unsqueeze(-1) == at::arange(output.logits.size(2), classes.options());  // [B, A, K + 1]
+  const auto total = [&](const Tensor& by_anchor) { return by_image ? by_anchor.sum(1) : by_anchor.sum(); };
+  const Tensor count = total(matched).clamp(1, config.by_matches ? INT64_MAX : 1);
+  const Tensor focal = focal_loss(output.logits, is_target, config).sum(2) * (classes >= 0);
+  const Tensor huber =
+      at::huber_loss(output.deltas, batch.at(ssd_field::kAnchorDeltas), at::Reduction::None, config.huber_delta)
+          .sum(2) *
+      matched;
+  const Tensor class_loss = total(focal) / count * config.class_weight;
+  const Tensor box_loss = total(huber) / count * (config.box_weight / (config.by_code_size ? 4 : 1));
+  return {{"classification_loss", class_loss}, {"localization_loss", box_loss}, {"model_loss", class_loss + box_loss}};
+}
+
+// As in the API, boxes are clipped after suppression, and those that this leaves empty are dropped.
+Selection Ssd::detect(const SsdOutput& output, Form form) const {
+  NmsConfig nms = config_.detections;
+  nms.results = config_.detections_per_class;
+  if (form == Form::kPortable) nms.candidates = std::min(nms.candidates, kMostPortableCandidates);
+  const Tensor scores = output.logits.slice(2, 1).sigmoid().transpose(1, 2).contiguous();  // [B, K, A]
+  const Tensor best = top_indices(scores, nms.candidates);                                 // [B, K, T]
+  const Tensor decoded = decode_boxes(output.deltas, anchors_,
+                                      {.shift = config_.matching.shift_scale, .size = config_.matching.size_scale});
+  Selection kept = suppress(gather_rows(decoded.unsqueeze(1).expand({-1, best.size(1), -1, -1}), best),
+                            scores.gather(2, best), nms, form);
+  const auto [height, width] = config_.input_size;
+  const Tensor clipped = kept.boxes.clamp(0, 1).unflatten(-1, {2, 2});
+  kept.boxes = at::stack({clipped.select(-1, 0) * height, clipped.select(-1, 1) * width}, -1).flatten(-2);
+  kept.scores = at::where(box_areas(kept.boxes) > 0, kept.scores, -1);
+  return take_best_of_classes(kept, config_.detections.results);
+}
+
+}  // namespace headway

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "models/selection.h"
+#include "models/ssd/decoder.h"
+#include "models/ssd/head.h"
+
+namespace headway {
+
+class Ssd {
+ public:
+  Ssd(const SsdConfig& config, MobileNetStyle style, at::Device device)
+      : Ssd(config, style, device, config.anchors()) {}
+
+  [[nodiscard]] const Layout& layout() const { return layout_; }
+  [[nodiscard]] const MobileNetV2& backbone() const { return backbone_; }
+  // [A, 4], in fractions of the input.
+  [[nodiscard]] const Tensor& anchors() const { return anchors_; }
+
+  // `images` are [B, H, W, 3], from -1 to 1.
+  [[nodiscard]] SsdOutput predict(const Pass& pass, const Tensor& images) const;
+  // For a batch of an SSD parser's: classification_loss, localization_loss, and model_loss, their sum. With `by_image`
+  // they are [B], and each image is normalised on its own.
+  [[nodiscard]] NamedTensors losses(const SsdOutput& output, const NamedTensors& batch, bool by_image = false) const;
+  // In input pixels.
+  [[nodiscard]] Selection detect(const SsdOutput& output, Form form) const;
+
+ private:
+  Ssd(const SsdConfig& config, MobileNetStyle style, at::Device device, const SsdAnchors& anchors);
+
+  SsdConfig config_;
+  Layout layout_;
+  MobileNetV2 backbone_;
+  SsdDecoder decoder_;
+  SsdHead head_;
+  Tensor anchors_;
+};
+
+}  // namespace headway

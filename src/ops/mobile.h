@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ops/convolution.h"
+
+namespace headway {
+
+// `input` [N, C, H, W] and `kernel` [C, 1, 3, 3] give [N, C, ceil(H / stride), ceil(W / stride)]. The stride is 1 or 2.
+Tensor convolve_depthwise(const Tensor& input, const Tensor& kernel, std::int64_t stride, Padding padding, Form form);
+
+struct NormState {
+  Tensor scale, shift;
+  Tensor mean, variance;  // The moving ones. The variance is the unbiased one.
+  bool learns;            // It then uses the batch's statistics, and moves these towards them by `share`.
+  double share, epsilon;
+};
+
+// A batch norm over dimension 1, then ReLU6 if `clips`, and then the sum with `shortcut` if that is defined.
+Tensor norm_relu6_add(const Tensor& input, const NormState& state, bool clips, const Tensor& shortcut, Form form);
+
+}  // namespace headway

@@ -1,0 +1,154 @@
+#include "train/coco_evaluator.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "metrics/coco_score.h"
+
+namespace headway {
+namespace {
+
+constexpr const char* kAnnotationsHint =
+    "give the file that the validation records were made from, or null to take the ground truth from the records";
+constexpr std::string_view kMaskPrefix = "mask_";
+
+CocoDataset read_annotations(FileSystem& files, const DetectionConfig& config) {
+  const std::string& path = config.annotation_file;
+  if (!files.stat(path)) throw UserError("there is no such file", path, kAnnotationsHint);
+  CocoDataset dataset = read_coco_dataset(files, path);
+  if (config.include_mask && !dataset.objects.empty() && std::ranges::none_of(dataset.objects, &CocoObject::has_mask))
+    throw UserError("the file has no segmentations to score masks against", path, kAnnotationsHint);
+  shift_categories(dataset, config.label_shift);
+  std::ranges::stable_sort(dataset.objects, {}, &CocoObject::image_id);
+  return dataset;
+}
+
+class CocoEvaluator final : public Evaluator {
+ public:
+  CocoEvaluator(const DetectionTask& task, const Annotations* annotations, ClassNames names)
+      : task_(task), config_(task.data()), annotations_(annotations), names_(std::move(names)) {
+    if (annotations != nullptr) truth_.categories = annotations->categories();
+    names_.insert(config_.labels.names.begin(), config_.labels.names.end());
+  }
+
+  void add(const Weights& weights, const Batch& batch) override {
+    DetectionTask::Found found = task_.find_objects(weights, batch);
+    for (const auto& [name, sum] : found.losses) losses_[name] += sum;
+    for (std::int64_t row = 0; row < batch.size(); ++row) {
+      const SampleNotes& notes = batch.notes[row];
+      if (!notes.present) continue;
+      names_.insert(notes.class_names.begin(), notes.class_names.end());
+      const std::int64_t id = add_truth(std::any_cast<const ImageTruth&>(notes.truth));
+      if (wants_picture()) add_picture(picture_of(batch, row, found.objects[row]));
+      for (CocoObject& object : found.objects[row]) {
+        object.image_id = id;
+        detections_.push_back(std::move(object));
+      }
+    }
+  }
+
+  [[nodiscard]] Scalars scores() const override {
+    Scalars scores;
+    for (const auto& [name, sum] : losses_) scores[name] = sum / static_cast<double>(truth_.images.size());
+    if (losses_.empty()) scores["validation_loss"] = 0;  // Model Garden logs it, and never computes it.
+    add_scores(IouType::kBox, "", scores);
+    if (config_.include_mask) add_scores(IouType::kMask, kMaskPrefix, scores);
+    return scores;
+  }
+
+  std::string write_results(FileSystem& files, const std::string& folder) const override {
+    std::string path = join_path(folder, "results.json");
+    CocoResultsWriter writer(files, path, config_.label_shift);
+    for (const CocoObject& detection : detections_) writer.add(detection);
+    writer.publish();
+    return path;
+  }
+
+ private:
+  // Returns the image's id.
+  std::int64_t add_truth(const ImageTruth& image) {
+    const std::int64_t id = annotations_ != nullptr ? annotations_->id_of(image) : unused_id(image);
+    if (!truth_.images.emplace(id, CocoImage{.id = id, .size = image.size}).second) {
+      throw UserError(concat("two validation records have the image/source_id ", id), "task.validation_data.input_path",
+                      "check that the pattern matches only one set of shards");
+    }
+    if (annotations_ != nullptr) std::ranges::copy(annotations_->objects_of(id), std::back_inserter(truth_.objects));
+    for (CocoObject object : image.objects) {
+      object.image_id = id;
+      truth_.categories.emplace(object.category_id, "");
+      truth_.objects.push_back(std::move(object));
+    }
+    return id;
+  }
+
+  [[nodiscard]] Image picture_of(const Batch& batch, std::int64_t row, const std::vector<CocoObject>& found) const {
+    const auto& image = std::any_cast<const ImageTruth&>(batch.notes[row].truth);
+    const ImageSize filled{.height = std::lround(static_cast<float>(image.size.height) * image.scale_y),
+                           .width = std::lround(static_cast<float>(image.size.width) * image.scale_x)};
+    const std::int64_t width = batch.fields().at(DetectionEvalParser::kImage).spec.shape[1];
+    return picture_of_detections(picture_of_input(batch.row<float>(DetectionEvalParser::kImage, row), width, filled),
+                                 image.size, found, names_);
+  }
+
+  // The source id if it is a new number. Ids that are file names, or repeat, get negative numbers.
+  [[nodiscard]] std::int64_t unused_id(const ImageTruth& image) const {
+    const std::int64_t id = parse_integer(image.source_id).value_or(-1);
+    return id >= 0 && !truth_.images.contains(id) ? id : -1 - std::ssize(truth_.images);
+  }
+
+  // An undefined score is -1, as in the COCO API.
+  void add_scores(IouType type, std::string_view prefix, Scalars& scores) const {
+    const CocoScores found = score_coco(truth_, detections_, type);
+    for (std::size_t i = 0; i < kCocoMetricNames.size(); ++i)
+      scores[concat(prefix, kCocoMetricNames.at(i))] = found.overall.at(i).value_or(-1);
+    if (!config_.per_category_metrics) return;
+    for (const auto& [category, metrics] : found.by_category) {
+      const ClassNames& mapped = config_.labels.names;
+      const std::string name = mapped.contains(category) ? mapped.at(category) : concat(category - config_.label_shift);
+      scores[concat(prefix, "Precision mAP ByCategory/", name)] = metrics[0].value_or(-1);
+    }
+  }
+
+  const DetectionTask& task_;
+  const DetectionConfig& config_;
+  const Annotations* annotations_;
+  ClassNames names_;
+  CocoDataset truth_;
+  std::vector<CocoObject> detections_;
+  Scalars losses_;
+};
+
+}  // namespace
+
+Annotations::Annotations(FileSystem& files, const DetectionConfig& config)
+    : path_(config.annotation_file),
+      dataset_(located("task.annotation_file", [&] { return read_annotations(files, config); })) {}
+
+std::span<const CocoObject> Annotations::objects_of(std::int64_t image) const {
+  return std::ranges::equal_range(dataset_.objects, image, {}, &CocoObject::image_id);
+}
+
+std::int64_t Annotations::id_of(const ImageTruth& image) const {
+  const auto found = dataset_.images.find(parse_integer(image.source_id).value_or(INT64_MIN));
+  const bool listed = found != dataset_.images.end();
+  if (listed && (found->second.size == image.size || found->second.size.pixels() == 0)) return found->first;
+  throw UserError(concat("the validation record with image/source_id '", image.source_id, "' ",
+                         listed ? "has another size than the image of that id" : "is not among the file's images"),
+                  concat("task.annotation_file, ", path_), kAnnotationsHint);
+}
+
+std::unique_ptr<Evaluator> make_coco_evaluator(const DetectionTask& task, const Annotations* annotations,
+                                               const ClassNames& names) {
+  return std::make_unique<CocoEvaluator>(task, annotations, names);
+}
+
+std::vector<std::string> coco_metric_names(bool with_masks) {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; with_masks && i < kCocoMetricNames.size(); ++i)
+    names.push_back(concat(kMaskPrefix, kCocoMetricNames.at(i)));
+  names.insert(names.end(), kCocoMetricNames.begin(), kCocoMetricNames.end());
+  return names;
+}
+
+}  // namespace headway

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "train/detection_task.h"
+
+namespace headway {
+
+// task.annotation_file, with the model's ids for its categories.
+class Annotations {
+ public:
+  Annotations(FileSystem& files, const DetectionConfig& config);
+
+  [[nodiscard]] const ClassNames& categories() const { return dataset_.categories; }
+  [[nodiscard]] std::span<const CocoObject> objects_of(std::int64_t image) const;
+  // Throws UserError unless the file lists the image.
+  [[nodiscard]] std::int64_t id_of(const ImageTruth& image) const;
+
+ private:
+  std::string path_;
+  CocoDataset dataset_;  // Its objects are sorted by image.
+};
+
+// Scores only the images that were predicted, as Model Garden does. `annotations` may be null. Borrows both.
+std::unique_ptr<Evaluator> make_coco_evaluator(const DetectionTask& task, const Annotations* annotations,
+                                               const ClassNames& names);
+
+std::vector<std::string> coco_metric_names(bool with_masks);
+
+}  // namespace headway

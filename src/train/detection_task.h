@@ -1,0 +1,44 @@
+#pragma once
+
+#include "input/detection_sample.h"
+#include "models/selection.h"
+#include "train/task.h"
+
+namespace headway {
+
+class Annotations;
+
+// What the models that find objects share: COCO's scores, and predictions with pictures.
+class DetectionTask : public Task {
+ public:
+  struct Found {
+    // For each row, in the pixels of the stored image, falling in score. Their image_id is not set.
+    std::vector<std::vector<CocoObject>> objects;
+    Scalars losses;  // Added up over the rows.
+  };
+
+  DetectionTask(DetectionConfig config, const Backend& backend) : data_(std::move(config)), backend_(backend) {}
+
+  [[nodiscard]] const DetectionEvalParser& eval_parser() const override = 0;
+  void prepare_evaluation(FileSystem& files) final;
+  void check_scorable(const Batch& batch) const final;
+  [[nodiscard]] std::vector<std::string> metric_names() const final;
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation(const ClassNames& names) const final;
+  // Writes results.json, and NAME.pred.png for each image.
+  void predict(const Weights& weights, Prediction& prediction) const final;
+
+  // For a batch of the eval_parser()'s. Rows that are not present get none.
+  [[nodiscard]] Found find_objects(const Weights& weights, const Batch& batch) const;
+  [[nodiscard]] const DetectionConfig& data() const { return data_; }
+
+ protected:
+  [[nodiscard]] virtual Detections detect(const Pass& pass, const NamedTensors& batch) const = 0;
+  [[nodiscard]] const Backend& backend() const { return backend_; }
+
+ private:
+  DetectionConfig data_;
+  Backend backend_;
+  std::shared_ptr<const Annotations> annotations_;
+};
+
+}  // namespace headway

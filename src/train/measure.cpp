@@ -1,0 +1,59 @@
+#include "train/measure.h"
+
+#include <sys/resource.h>
+
+#include "health/curve.h"
+#include "input/pipeline.h"
+#include "train/model_setup.h"
+#include "train/step.h"
+
+namespace headway {
+namespace {
+
+// The first step is not counted.
+constexpr std::int64_t kFewestSteps = 3, kMostSteps = 50;
+constexpr double kEnoughSeconds = 4;
+
+double seconds_per_step(const RunContext& run, const ShardSet& shards, const Model& model, const Backend& backend) {
+  const DataConfig& data = run.config.train_data;
+  Optimizer optimizer(run.config.optimizer, model.task->layout(), model.weights);
+  Pipeline pipeline(shards, model.task->train_parser(),
+                    {.end = kMostSteps * data.batch_size,
+                     .batch_size = data.batch_size,
+                     .threads = run.config.input.threads,
+                     .budget_bytes = run.config.input.budget_bytes});
+  std::vector<double> seconds;
+  Stopwatch lap;
+  for (const Stopwatch all; std::ssize(seconds) < kFewestSteps || all.seconds() < kEnoughSeconds;) {
+    stop_if_signalled();
+    const auto batch = pipeline.next(run.heartbeat.pulse());
+    if (!batch) break;
+    run.heartbeat.phase(seconds.empty() ? "compiling and computing the first step" : "computing a step");
+    TrainStep step(*model.task, model.weights, optimizer, backend.form);
+    step.add(backend.upload(*batch));
+    std::ignore = step.finish(std::ssize(seconds), /*rate=*/0).is_finite.item<bool>();  // It waits for the device.
+    seconds.push_back(lap.lap());
+  }
+  std::ranges::transform(seconds, seconds.begin(), std::negate());  // So that the median of two is the quicker.
+  return -median({seconds.begin() + 1, seconds.end()});
+}
+
+}  // namespace
+
+void measure(const RunContext& run, ConfigTree tree, bool takes_steps) {
+  const Backend backend = start_backend(run.config.runtime);
+  const auto shards = takes_steps ? open_shards(run, tree, /*training=*/true) : nullptr;
+  Model model{.task = make_task(tree, {}, backend)};
+  Scalars found{{"parameters", model.task->layout().trainable_count()}};
+  if (shards) {
+    model.weights = starting_weights(model.task->layout(), {}, {}, run.config.runtime.seed, backend.device);
+    model.task->calibrate(model.weights, *shards, run.heartbeat.pulse());
+    found["seconds_per_step"] = seconds_per_step(run, *shards, model, backend);
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    found["peak_memory_mb"] = static_cast<double>(usage.ru_maxrss) / 1024;
+  }
+  run.heartbeat.trained(0, found);
+}
+
+}  // namespace headway

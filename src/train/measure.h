@@ -1,0 +1,11 @@
+#pragma once
+
+#include "train/run_context.h"
+
+namespace headway {
+
+// For `check --measure`. It sends the model's parameters and, if it `takes_steps` from random weights, seconds_per_step
+// and peak_memory_mb. It writes no file.
+void measure(const RunContext& run, ConfigTree tree, bool takes_steps);
+
+}  // namespace headway

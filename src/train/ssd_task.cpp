@@ -1,0 +1,54 @@
+#include "input/ssd_parser.h"
+#include "models/ssd/model.h"
+#include "train/detection_task.h"
+#include "train/optimizer.h"
+
+namespace headway {
+namespace {
+
+class SsdTask final : public DetectionTask {
+ public:
+  SsdTask(const SsdConfig& config, MobileNetStyle style, const Backend& backend)
+      : DetectionTask(config.data, backend),
+        l2_weight_decay_(config.l2_weight_decay),
+        style_(style),
+        model_(config, style, backend.device),
+        train_parser_(config),
+        eval_parser_(config) {}
+
+  [[nodiscard]] const Layout& layout() const override { return model_.layout(); }
+  [[nodiscard]] WeightTraits traits() const override { return traits_of(style_); }
+  [[nodiscard]] const Parser& train_parser() const override { return train_parser_; }
+  [[nodiscard]] const DetectionEvalParser& eval_parser() const override { return eval_parser_; }
+  [[nodiscard]] LossScales loss_scales() const override {
+    return {.total_weight = 1, .l2_weight_decay = l2_weight_decay_};
+  }
+  [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
+    return model_.losses(model_.predict(backend().pass(weights, true), batch.at(ssd_field::kImage)), batch);
+  }
+
+ private:
+  [[nodiscard]] Detections detect(const Pass& pass, const NamedTensors& batch) const override {
+    const SsdOutput output = model_.predict(pass, batch.at(ssd_field::kImage));
+    NamedTensors losses = model_.losses(output, batch, /*by_image=*/true);
+    const Tensor model_loss = losses.extract("model_loss").mapped();
+    losses["regularization_loss"] =
+        (kernel_squares(layout(), pass.weights) * (l2_weight_decay_ / 2)).expand_as(model_loss);
+    losses["total_loss"] = model_loss + losses["regularization_loss"];
+    return {.found = model_.detect(output, pass.form), .losses = std::move(losses)};
+  }
+
+  double l2_weight_decay_;
+  MobileNetStyle style_;
+  Ssd model_;
+  SsdTrainParser train_parser_;
+  SsdEvalParser eval_parser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_ssd_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend) {
+  return std::make_unique<SsdTask>(read_ssd_config(tree), mobilenet_style_in(traits), backend);
+}
+
+}  // namespace headway

@@ -1,0 +1,64 @@
+// Writes what Headway's SSD makes of its first validation records, as a safetensors file.
+//   ssd-probe EXPERIMENT CONFIG CHECKPOINT OUTPUT
+#include <ATen/core/grad_mode.h>
+
+#include "base/log.h"
+#include "config/experiments.h"
+#include "config/overrides.h"
+#include "input/pipeline.h"
+#include "input/ssd_parser.h"
+#include "models/ssd/model.h"
+#include "train/backend.h"
+#include "train/optimizer.h"
+#include "train/weight_files.h"
+#include "train/weight_source.h"
+
+namespace headway {
+namespace {
+
+constexpr std::int64_t kImages = 4;
+
+void probe(const std::vector<std::string>& arguments) {
+  ConfigTree tree = experiment_defaults(arguments.at(0));
+  tree.apply(parse_override(local_files(), arguments.at(1), "CONFIG"));
+  const Backend backend = start_backend(read_run_config(tree).runtime);
+  const SsdConfig config = read_ssd_config(tree);
+  const Ssd model(config, MobileNetStyle::kTensorFlow, backend.device);
+  const Weights weights =
+      restore_weights(model.layout(), open_starting_weights(local_files(), arguments.at(2), no_pulse), backend.device);
+  const ShardSet shards(local_files(), read_data_config(tree, false), no_pulse);
+  const SsdEvalParser parser(config);
+  const auto batch =
+      Pipeline(shards, parser, {.training = false, .end = kImages, .batch_size = kImages}).next(no_pulse);
+  NamedTensors results = batch ? backend.upload(*batch) : NamedTensors();
+
+  const at::NoGradGuard no_grad;
+  const Tensor images = results.at(ssd_field::kImage);
+  const Pass pass = backend.pass(weights, false);
+  const SsdOutput output = model.predict(pass, images);
+  const Selection found = model.detect(output, pass.form);
+  results.insert({{"anchors", model.anchors()},
+                  {"backbone", model.backbone()(pass, images).levels.at(5).permute({0, 2, 3, 1})},
+                  {"logits", output.logits},
+                  {"deltas", output.deltas},
+                  {"boxes", found.boxes},
+                  {"scores", found.scores},
+                  {"classes", found.classes},
+                  {"regularization_loss", kernel_squares(model.layout(), weights) * (config.l2_weight_decay / 2)}});
+  results.merge(model.losses(model.predict(backend.pass(weights, true), images), results));
+  for (auto& entry : results) entry.second = entry.second.to(at::kFloat);
+  local_files().publish(arguments.at(3), serialize_tensors(results, {}));
+}
+
+}  // namespace
+}  // namespace headway
+
+int main(int argc, char** argv) {
+  try {
+    headway::probe({argv + 1, argv + argc});
+    return 0;
+  } catch (const headway::Error& error) {
+    headway::log_error(error);
+    return 1;
+  }
+}
