@@ -60,7 +60,7 @@ def test_the_apis_masks_train_mask_rcnn(data, tmp_path):
 def test_it_logs_evaluates_resumes_and_predicts_as_users_expect(data, tmp_path):
     flag = on_bccd(data, tmp_path / "pipeline.config", FPNLITE, **SMALL)
     command = ("train", flag, "--alsologtostderr", "--checkpoint_every_n=2", "--num_workers=1")
-    log = run(*command, f"--model_dir={tmp_path}/run", "--num_train_steps=4").stderr
+    log = run(*command, f"--model_dir={tmp_path}/run", "--num_train_steps=4").stdout
     assert re.search(r"Step 4 per-step time \d+\.\d{3}s\n.*\{'Loss/classification_loss': ", log)
     assert re.search(r"Eval metrics at step 4\n(.*\n)*.*\t\+ DetectionBoxes_Precision/mAP@.50IOU: \d", log)
     (tmp_path / "log").write_text(log)
@@ -78,7 +78,7 @@ def test_it_logs_evaluates_resumes_and_predicts_as_users_expect(data, tmp_path):
     assert len({(tmp_path / name / "ckpt-4/model.safetensors").read_bytes() for name in ("run", "twice")}) == 1
     # No trainer is alive, so it does not wait for step 100.
     flags = (f"--model_dir={tmp_path}/twice", f"--checkpoint_dir={tmp_path}/twice", "--num_train_steps=100")
-    assert "Eval metrics at step 4" in run(*command, *flags).stderr
+    assert "Eval metrics at step 4" in run(*command, *flags).stdout
     image = next((data / "bccd-voc/JPEGImages").iterdir())
     run("predict", f"--model_dir={tmp_path}/run", image, f"--output={tmp_path}/predicted")
     assert (tmp_path / "predicted/results.json").exists()

@@ -20,7 +20,7 @@ std::string fault(const std::string& overrides) {
 
 TEST(Experiments, AreValidAndSurviveParamsYamlAndThePipe) {
   for (const std::string& name : experiment_names()) {
-    const ConfigTree tree = config_with(name, "task.init_checkpoint='null',task.losses.l2_weight_decay=1e-4");
+    const ConfigTree tree = config_with(name, "task.init_checkpoint='null',health.max_lost_fraction=1e-4");
     EXPECT_EQ(read_run_config(config_with(name, tree.to_yaml())).init.source, "null");
     EXPECT_THAT(config_with(name, tree.to_yaml()).changes_since(tree.to_yaml()), testing::IsEmpty());
     EXPECT_EQ(ConfigTree::deserialize(tree.serialize()).to_yaml(), tree.to_yaml());

@@ -116,7 +116,7 @@ def main(name, data, folder):
     subprocess.run(probe, check=True)
     ours = load_file(folder / "ours")
     images, side = tf.constant(ours["image"]), ours["image"].shape[1]
-    check("input", ours["image"], features["image"], 0.05)
+    check("input", ours["image"], features["image"], 1e-5)
     prediction = predict(model, images, training=False)
     check("anchors", ours["anchors"], prediction["anchors"], 1e-6)
     check("logits", ours["logits"], prediction["class_predictions_with_background"], 1e-3)

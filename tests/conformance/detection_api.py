@@ -9,6 +9,9 @@ os.environ["PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION"] = "python"  # Its protos we
 
 import tensorflow as tf
 import tf_keras
+from tensorflow.python.ops import control_flow_ops
+
+control_flow_ops.case, control_flow_ops.cond = tf.compat.v1.case, tf.compat.v1.cond  # Where tf_slim looks for them.
 
 # Estimators are gone from TensorFlow. Nothing that is compared uses them, or these packages.
 sys.modules["tensorflow_io"] = sys.modules["lvis"] = mock.Mock()

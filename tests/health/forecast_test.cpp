@@ -45,7 +45,8 @@ class Reports : public testing::Test {
     reports.update(R"({"position": 0, "total_steps": 1000})");
     reports.update(
         R"({"plan": {"last_step": 1000, "steps_per_epoch": 50, "checkpoint_interval": 100, "checkpoint_seconds": 1e9,
-        "validation_interval": 300, "validation_steps": 10, "best_metric": "AP", "best_is_highest": true}})");
+        "validation_interval": 300, "validation_steps": 10, "validation_seconds": 0,
+        "best_metric": "AP", "best_is_highest": true}})");
   }
   void take_steps(int from, int to, double waited = 0) {
     for (int step = from; step <= to; ++step)
