@@ -23,6 +23,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE REQUIRED IMPORTED_TARGET fmt libexif libisal libjpeg nettle pugixml snappy sndfile soxr spdlog spng stb
                   yaml-cpp)
 find_library(CSV_LIBRARY csv REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 find_package(simdjson REQUIRED)
 find_library(PROTOBUF_ARCHIVE libprotobuf.a REQUIRED)
@@ -47,12 +48,13 @@ add_library(core_archive STATIC ${core_sources} "${BUILT_IN_CONFIGS}")
 target_include_directories(core_archive PUBLIC src)
 target_include_directories(core_archive SYSTEM PRIVATE "${UTF8_INCLUDE}")
 target_link_libraries(core_archive PUBLIC Threads::Threads PRIVATE PkgConfig::CORE PkgConfig::HIGHWAY simdjson::simdjson
-                      "${CSV_LIBRARY}")
+                      "${CSV_LIBRARY}" "${UTF8PROC_LIBRARY}")
 # The programs share one copy, which keeps the bundle small.
+set(SHARED_LINK_OPTIONS LINKER:-Bsymbolic-functions "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
 add_library(headway_core SHARED $<TARGET_OBJECTS:core_archive>)
 target_include_directories(headway_core PUBLIC src)
 target_link_libraries(headway_core PUBLIC Threads::Threads PRIVATE core_archive)
-target_link_options(headway_core PRIVATE LINKER:-Bsymbolic-functions)
+target_link_options(headway_core PRIVATE ${SHARED_LINK_OPTIONS})
 set_source_files_properties(src/media/draw.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_FONT_FILE=\"${FONT_FILE}\"")
 
 # LibTorch and TensorFlow export protobufs of their own, so ours stays out of any process that has them.
@@ -71,16 +73,17 @@ target_link_libraries(_native PRIVATE core_archive)
 target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
 
 sources_in(tensor_sources src ${TENSOR_FOLDERS})
-add_library(headway_tensor STATIC ${tensor_sources})
+add_library(headway_tensor SHARED ${tensor_sources})
 target_link_libraries(headway_tensor PUBLIC headway_core torch PRIVATE PkgConfig::HIGHWAY ${CMAKE_DL_LIBS})
+target_link_options(headway_tensor PRIVATE ${SHARED_LINK_OPTIONS})
+set_target_properties(headway_tensor PROPERTIES DEFINE_SYMBOL "")
 
 add_executable(headway-worker src/worker/main.cpp)
 target_link_libraries(headway-worker PRIVATE headway_tensor)
-# The exports give names to the stacks of a stall.
-set_target_properties(headway-worker PROPERTIES ENABLE_EXPORTS ON INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
+set_target_properties(headway-worker headway_tensor PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
 
 install(TARGETS headway headway-worker)
-install(TARGETS headway_core DESTINATION lib)
+install(TARGETS headway_core headway_tensor DESTINATION lib)
 install(TARGETS _native DESTINATION "${Python_SITELIB}/headway")
 install(DIRECTORY python/headway DESTINATION "${Python_SITELIB}" PATTERN __pycache__ EXCLUDE)
 

@@ -12,7 +12,7 @@ from torchvision.ops import Conv2dNormActivation, sigmoid_focal_loss
 from workload import SSD_ANCHORS, SSD_BATCH, SSD_EXTRA_MAPS, SSD_PARAMETERS, SSD_SLOTS, SSD_STEPS
 
 
-class Ssd(nn.Module):
+class Ssd(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         layers = mobilenet_v2().features
@@ -42,7 +42,7 @@ class Ssd(nn.Module):
 def main(layout_name: str) -> None:
     model, images = Ssd(), torch.randn(SSD_BATCH, 3, 300, 300)
     if layout_name == "channels_last":
-        model = model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        model = model.to(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
     assert sum(weight.numel() for weight in model.parameters()) == SSD_PARAMETERS
     optimizer = torch.optim.SGD(model.parameters(), 0.01, 0.9, weight_decay=4e-5, fused=True)

@@ -49,7 +49,9 @@ void Checking::add(CheckFinding finding) const {
   }
   if (!changes.empty())
     finding.hint = concat("set ", join(changes, ", and "), finding.hint.empty() ? "" : "; ", finding.hint);
-  result.findings.push_back(std::move(finding));
+  // The training and the validation data may be the same files.
+  if (std::ranges::count(result.findings, finding.text(), &CheckFinding::text) == 0)
+    result.findings.push_back(std::move(finding));
 }
 
 CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& request) {

@@ -1,5 +1,7 @@
 #include "convert/labelled_images.h"
 
+#include <utf8proc.h>
+
 #include <atomic>
 #include <filesystem>
 #include <set>
@@ -97,6 +99,13 @@ void place_objects(LabelledImage& image, const std::string& encoded, bool is_in_
   }
 }
 
+// The same for names that differ only in case, in a kind of space, or in how an accent is encoded. `name` is UTF-8.
+std::string look_of(const std::string& name) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), &std::free);
+  return folded ? reinterpret_cast<const char*>(folded.get()) : name;
+}
+
 LabelMap choose_ids(const LabelledImages& source, const BoxConversion& request) {
   std::set<std::string> names;
   for (const LabelledImage& image : source.images) {
@@ -112,11 +121,12 @@ LabelMap choose_ids(const LabelledImages& source, const BoxConversion& request) 
   for (const auto& [id, name] : request.label_map.empty() ? source.classes : ClassNames())
     entries.push_back(concat(id, "=", name));
   const bool is_given = !entries.empty();
-  std::map<std::string, std::string> by_lower_case;
+  std::map<std::string, std::string> by_look;
   for (const std::string& name : names) {
     if (!is_given) entries.push_back(concat(entries.size() + 1, "=", name));
-    if (const auto [other, is_new] = by_lower_case.emplace(to_lower(name), name); !is_new)
-      log_warning(concat(other->second, " and ", name, " are two classes, though they differ only in case"));
+    if (const auto [other, is_new] = by_look.emplace(look_of(name), name); !is_new)
+      log_warning(
+          concat(other->second, " and ", name, " are two classes, though they differ only in case or encoding"));
   }
   return LabelMap(entries);
 }

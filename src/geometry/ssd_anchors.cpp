@@ -39,6 +39,7 @@ SsdAnchors make_grid_anchors(const GridAnchorConfig& config, ImageSize image) {
   for (int map = 0; map < kGridMaps; ++map) {
     const double scale = config.scales[map];
     std::vector<std::pair<double, double>> shapes;
+    shapes.reserve(config.aspect_ratios.size() + 1);
     for (const double ratio : config.aspect_ratios) shapes.emplace_back(scale, ratio);
     if (config.between_ratio > 0)
       shapes.emplace_back(std::sqrt(scale * (map + 1 < kGridMaps ? config.scales[map + 1] : 1)), config.between_ratio);

@@ -131,6 +131,6 @@ def test_empty_and_overhanging_boxes_are_counted_as_skipped(labelled):
     for bbox in ([1, 1, 0, 5], [30, 1, 15, 5], [30, 1, 10.01, 5]):
         labelled.add(bbox=bbox)
     assert run_json(*labelled.command())["skipped"] == 2
-    features = run_json("records", "inspect", labelled.folder / "out/*")["features"]
+    features = run_json("records", "inspect", labelled.folder / "out/x*")["features"]
     assert features["image/object/bbox/xmax"]["values"] == 1
     assert "image/object/mask" not in features

@@ -39,8 +39,10 @@ def labelled(folder, kind, size=(64, 96), orientations=(1, 6), name="red & white
         files = {
             "voc": (
                 ".xml",
-                f"<annotation>\n<filename>{image.name}</filename>\n<size><width>{width}</width><height>{height}</height>"
-                f"</size>\n<object><name>{name.replace('&', '&amp;')}</name>\n<bndbox><xmin>{x0}</xmin><ymin>{y0}</ymin>"
+                f"<annotation>\n<filename>{image.name}</filename>\n"
+                f"<size><width>{width}</width><height>{height}</height>"
+                f"</size>\n<object><name>{name.replace('&', '&amp;')}</name>\n"
+                f"<bndbox><xmin>{x0}</xmin><ymin>{y0}</ymin>"
                 f"<xmax>{x1}</xmax><ymax>{y1}</ymax></bndbox></object>\n</annotation>\n",
             ),
             "labelme": (".json", json.dumps({"imagePath": f"..\\photos\\{image.name}", "shapes": shapes}, indent=1)),
@@ -137,3 +139,30 @@ def test_a_class_that_the_label_map_lacks_is_refused(tmp_path):
     assert "dog is not in the label map" in error_of(*labelled(tmp_path / "photos", "voc", name="dog"), *flags)
     converted = run_json(*labelled(tmp_path / "photos", "voc", name="cat"), *flags)
     assert read_records(*converted["files"])[0]["image/object/class/label"] == [7]
+
+
+@pytest.mark.parametrize("other", ["Red caf\u00e9", "red cafe\u0301", "red\u00a0caf\u00e9"])
+def test_names_that_look_alike_get_a_warning(other, tmp_path):
+    command = labelled(tmp_path / "photos", "csv", name="red caf\u00e9")
+    table = tmp_path / "photos/boxes.csv"
+    table.write_text(table.read_text().replace("red caf\u00e9", other, 1))
+    assert "are two classes" in run(*command, f"--output={tmp_path}/train").stderr
+
+
+@pytest.mark.parametrize("kind", ["yolo", "coco"])
+def test_a_category_of_0_is_mapped_back_in_results(kind, tmp_path):
+    command = labelled(tmp_path / "photos", "yolo", orientations=(1, 1))
+    if kind == "coco":
+        coco = {
+            "images": [{"id": i, "file_name": f"IMG {i}.JPG"} for i in range(2)],
+            "categories": [{"id": 0, "name": "a"}],
+            "annotations": [{"id": i, "image_id": i, "category_id": 0, "bbox": [8, 24, 24, 12]} for i in range(2)],
+        }
+        (tmp_path / "a.json").write_text(json.dumps(coco))
+        command[1:3] = ["coco", f"--images={tmp_path}/photos", f"--annotations={tmp_path}/a.json"]
+    converted = run_json(*command, f"--output={tmp_path}/train")
+    assert read_records(*converted["files"])[0]["image/object/class/label"] == [1]
+    train = shlex.split(converted["command"])[1:]
+    run(*train, "--num_train_steps=1", "--params_override=task.model.detection_generator.pre_nms_score_threshold=0")
+    run("predict", "--model_dir", train[-1], tmp_path / "photos", f"--output={tmp_path}/predicted")
+    assert {result["category_id"] for result in json.loads((tmp_path / "predicted/results.json").read_text())} == {0}

@@ -37,10 +37,11 @@ def test_an_early_stop_is_finished_and_stays_so(short_run):
 
 def test_the_run_ends_where_the_schedule_stays_at_zero(short_run):
     settings = {f"{SCHEDULE}.alpha": 0, f"{SCHEDULE}.decay_steps": 6, "trainer.optimizer_config.warmup.type": "null"}
-    status = run_json(*short_run.command(settings, mode="train_and_eval"), code=1)
+    assert codes(run_json(*short_run.command(settings), code=1)["reasons"]) == ["schedule_ends_early"]
+    status = run_json(*short_run.command(settings, mode="train_and_eval"), "--force", code=1)
     assert (status["verdict"], codes(status["reasons"]), status["step"]) == ("not_learning", ["zero_learning_rate"], 6)
     assert (short_run.steps_saved(), status["held_out"][0]["step"]) == ([4, 6], 6)
-    status = run_json(*short_run.command({**settings, "health.stop_at_zero_rate": "false"}), code=1)
+    status = run_json(*short_run.command({**settings, "health.stop_at_zero_rate": "false"}), "--force", code=1)
     assert (status["verdict"], status["step"]) == ("not_learning", 24)
 
 

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from harness import Run, run, run_json
 from oracle import pycocotools_scores
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 from pycocotools import mask as rle
 
 
@@ -97,6 +97,11 @@ def test_odd_images_decode_as_in_tensorflow_and_a_broken_one_spoils_no_other(tra
     )
     assert "broken.jpg" in ended.stderr
     for name in json.loads((data / "odd-images/expected.json").read_text()):
-        expected = tf.io.decode_image((tmp_path / "in" / name).read_bytes(), channels=3).numpy().astype(int)
+        expected = tf.io.decode_image((tmp_path / "in" / name).read_bytes(), channels=3).numpy()
+        stored = Image.fromarray(expected)
+        stored.getexif()[ExifTags.Base.Orientation] = (
+            Image.open(tmp_path / "in" / name).getexif().get(ExifTags.Base.Orientation, 1)
+        )
+        expected = np.asarray(ImageOps.exif_transpose(stored), int)
         picture = np.asarray(Image.open(tmp_path / "out" / f"{name.rsplit('.')[0]}.pred.png"))
         assert np.abs(picture - expected).max() <= 1, name

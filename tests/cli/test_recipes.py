@@ -96,7 +96,7 @@ def older(shapes, tmp_path):
 
 def test_the_older_command_line_trains_from_a_tf1_resnet_and_evaluates(older, tmp_path):
     save_tf1_resnet(tmp_path / "tf1/model.ckpt-112603", ["resnet50/"])
-    ended = run(*older("--strategy_type=one_device", "--num_gpus=1", "--mode=train"))
+    ended = run(*older("--strategy_type=one_device", "--num_gpus=1", "--mode=train", "--force"))
     assert "loaded 105 of" in ended.stderr
     assert "not loaded: decoder, detection_head, mask_head, rpn_head" in ended.stderr
     weights = load_file(tmp_path / "run/ckpt-2/model.safetensors")
@@ -112,7 +112,9 @@ def test_the_older_command_line_trains_from_a_tf1_resnet_and_evaluates(older, tm
 def test_the_older_command_line_explains_its_faults(older, tmp_path):
     assert "asks for a TPU" in error_of(*older("--strategy_type=tpu"))
     assert "choose mask_rcnn" in error_of(*older("--model=retinanet"))
-    assert "exactly one of --experiment and --model" in error_of(*older("--experiment=maskrcnn_shapes"))
+    assert "exactly one of --experiment, --pipeline_config_path and --model" in error_of(
+        *older("--experiment=maskrcnn_shapes")
+    )
     assert "no checkpoint to evaluate" in error_of(*older("--mode=eval"))
     save_tf1_resnet(tmp_path / "tf1/model.ckpt-1", ["student/", "teacher/"])
-    assert "more than one ResNet: under student/ and teacher/" in error_of(*older())
+    assert "more than one ResNet: under student/ and teacher/" in error_of(*older("--force"))

@@ -146,4 +146,6 @@ def test_warns_of_exif_and_says_how_to_train_on_mixed_sizes(photos):
     ended = convert(photos, "image,x\na.jpg,1\nturned.jpg,2\ngone.jpg,3\n", "--skip_missing", command=run)
     assert "1 image with an EXIF orientation" in ended.stderr
     assert "1 row left out" in ended.stderr
-    assert "task.label_shape=[1],task.image_size=null,task.model.input_size=" in ended.stdout
+    starter = (photos / "starter-r.yaml").read_text()
+    assert "task.label_shape: [1]\ntask.image_size: null\ntask.model.input_size: " in starter
+    assert "starter-r.yaml" in ended.stdout

@@ -36,7 +36,7 @@ def test_the_backbone_computes_what_torchvision_does(short_run, tmp_path):
     }
     run(*short_run.command({"trainer.train_steps": 1}))
     (tmp_path / "resnet.safetensors").unlink()  # The checkpoint must remember how its backbone runs.
-    run(*short_run.command({"trainer.train_steps": 2}))
+    run(*short_run.command({"trainer.train_steps": 2}), "--force")
 
     image = (pixels / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
     for _ in range(2):

@@ -165,7 +165,7 @@ def test_a_run_that_blows_up_stops_and_saves_no_bad_weights(short_run):
         ),
         ({"task.validation_data.input_path": "empty-*"}, ["are all empty", "empty-0"]),
         ({"task.model.num_clases": 3}, ["unknown key", "--params_override", "did you mean task.model.num_classes?"]),
-        ({"task.model.num_classes": 3}, ["label 3 (triangle) is beyond", ".tfrecord, record ", "at least 4"]),
+        ({"task.model.num_classes": 3}, ["label 3 (triangle) is beyond", ".tfrecord, record ", "num_classes to 4"]),
         ({"task.annotation_file": "gone.json"}, ["task.annotation_file, gone.json", "null"]),
         ({"task.annotation_file": "other.json"}, ["source_id '1' is not among", "other.json"]),
         ({"task.init_checkpoint": "gone.safetensors"}, ["task.init_checkpoint, gone.safetensors"]),

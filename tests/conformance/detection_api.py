@@ -21,7 +21,6 @@ from object_detection import inputs  # noqa: E402
 from object_detection.builders import model_builder, optimizer_builder  # noqa: E402
 from object_detection.utils import config_util  # noqa: E402
 
-
 __all__ = ["build", "inputs", "optimizer_builder", "tf", "tf_keras"]
 
 
