@@ -128,6 +128,6 @@ build/dali/installed.stamp: packages/dali.txt | system-packages
 
 build/build.ninja: $(TORCH_STAMP)
 	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-	  -DCMAKE_EXE_LINKER_FLAGS='-B/usr/libexec/mold -Wl,--as-needed' -DCMAKE_INSTALL_PREFIX='$(CURDIR)/.venv' \
+	  -DCMAKE_EXE_LINKER_FLAGS='-B/usr/libexec/mold -Wl,--as-needed,--icf=all' -DCMAKE_INSTALL_PREFIX='$(CURDIR)/.venv' \
 	  -DPython_EXECUTABLE='$(CURDIR)/$(BIN)/python'
 	@touch $@

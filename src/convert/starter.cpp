@@ -66,15 +66,17 @@ std::string reader_text(const std::string& field, const std::string& label_map,
 }
 
 std::string pipeline_text(const Converted& converted, const std::string& label_map, const std::string& weights) {
-  constexpr std::int64_t kFewestSteps = 1000, kMostSteps = 50'000;
+  constexpr std::int64_t kFewestSteps = 800, kMostSteps = 50'000;
   const std::int64_t batch = std::clamp<std::int64_t>(converted.records, 2, 16);
-  const std::int64_t epochs = weights.empty() ? 150 : 50;
+  const std::int64_t epochs = weights.empty() ? 120 : 50;
+  const double width = weights.empty() ? 0.5 : 1;  // Random weights need more steps, so those are made cheaper.
   const std::int64_t steps = std::clamp(converted.records * epochs / batch / 100 * 100, kFewestSteps, kMostSteps);
   const bool is_checkpoint = weights.find("ckpt") != std::string::npos;
   return fmt::format(fmt::runtime(built_in_configs().at("schema/starter.config")),
                      fmt::arg("classes", converted.classes.rbegin()->first), fmt::arg("batch", batch),
-                     fmt::arg("steps", steps), fmt::arg("warmup", steps / 20),
-                     fmt::arg("rate", weights.empty() ? 0.003 : 0.001), fmt::arg("weights", quoted(weights)),
+                     fmt::arg("width", width), fmt::arg("head_depth", 128 * width), fmt::arg("steps", steps),
+                     fmt::arg("warmup", steps / 20), fmt::arg("rate", weights.empty() ? 0.003 : 0.001),
+                     fmt::arg("weights", quoted(weights)),
                      fmt::arg("kind", is_checkpoint ? "detection" : "classification")) +
          reader_text("train_input_reader", label_map, converted.files) +
          reader_text("eval_input_reader", label_map, converted.validation_files);

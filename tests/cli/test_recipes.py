@@ -117,4 +117,4 @@ def test_the_older_command_line_explains_its_faults(older, tmp_path):
     )
     assert "no checkpoint to evaluate" in error_of(*older("--mode=eval"))
     save_tf1_resnet(tmp_path / "tf1/model.ckpt-1", ["student/", "teacher/"])
-    assert "more than one ResNet: under student/ and teacher/" in error_of(*older("--force"))
+    assert "more than one ResNet: under student/ and teacher/" in run(*older("--force"), code=2).stderr

@@ -62,7 +62,9 @@ SEEDS = {
         b"trainer: &t {train_steps: 1e3, optimizer_config: {ema: {}, optimizer: {type: lars}}}\ntask: {<<: *t}",
     ],
     "pipeline": [
-        STARTER.format(classes=2, batch=2, steps=9, warmup=1, rate=0.1, weights='""', kind="full").encode(),
+        STARTER.format(
+            classes=2, width=1, head_depth=8, batch=2, steps=9, warmup=1, rate=0.1, weights='""', kind="full"
+        ).encode(),
         b"item { id: 1 name: 'a' display_name: 'b' }",
     ],
     "table": [b'image,x,y\na.png,"1,000.5",-2e3\n', b"title\r\nx;image\r\n1 234,5;a\r\n"],
