@@ -117,3 +117,32 @@ def test_a_config_saved_on_windows_reads_like_a_clean_one(data, tmp_path):
     line = text[: text.index("batch_size")].count("\n") + 1
     assert re.search(rf"(?s)batchsize.*line {line}\b", error_of("check", flag))
     assert "ssd_resnet50" in error_of("check", edited(data / "configs" / SSD, path, type="ssd_resnet50_v1_fpn_keras"))
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "schedule", "rates"),
+    [
+        (
+            "rms_prop_optimizer",
+            "exponential_decay_learning_rate { initial_learning_rate: .004 decay_steps: 2 decay_factor: .5 "
+            "burnin_steps: 2 burnin_learning_rate: .001 }",
+            [0.001, 0.004, 0.004, 0.002, 0.002],
+        ),
+        (
+            "adam_optimizer",
+            "manual_step_learning_rate { initial_learning_rate: .001 warmup: true "
+            "schedule { step: 2 learning_rate: .003 } schedule { step: 4 learning_rate: .0001 } }",
+            [0.002, 0.003, 0.003, 0.0001, 0.0001],
+        ),
+    ],
+)
+def test_other_optimisers_and_schedules_with_weight_averaging(optimizer, schedule, rates, data, tmp_path):
+    path = tmp_path / "pipeline.config"
+    flag = on_bccd(data, path, **{**SMALL, "num_steps": 5})
+    replacement = f"{optimizer} {{ learning_rate {{ {schedule} }} }} use_moving_average: true"
+    path.write_text(re.sub(r"(?s)momentum_optimizer:? \{.*use_moving_average: false", replacement, path.read_text()))
+    each_step = overrides({"trainer.steps_per_loop": 1, "trainer.summary_interval": 1})
+    run("train", flag, f"--model_dir={tmp_path}/run", each_step)
+    logged = EventAccumulator(f"{tmp_path}/run/train").Reload().Scalars("learning_rate")
+    assert [event.value for event in logged] == pytest.approx(rates)
+    assert (tmp_path / "run/ckpt-5/average.safetensors").exists()
