@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input bench-status bench-ssd bccd pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input bench-status bench-ssd bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -70,6 +70,7 @@ bench-input: build .venv/test.stamp build/garden/installed.stamp
 	-$(MAKE) build/dali/installed.stamp
 	$(BIN)/python bench/input_speed.py $(HEADWAY_TEST_DATA)
 	$(BIN)/python bench/input_memory.py
+	$(BIN)/python bench/convert_memory.py
 
 bench-status: build .venv/test.stamp
 	$(BIN)/python bench/events.py
@@ -81,6 +82,10 @@ bench-ssd: build .venv/test.stamp build/garden/installed.stamp
 
 bccd: build
 	$(BIN)/python bench/bccd.py $(HEADWAY_TEST_DATA)/bccd-voc out/bccd
+
+fashion-mnist: build .venv/test.stamp
+	@scripts/install-system-packages packages/fashion-mnist.txt
+	$(BIN)/python bench/fashion_mnist.py out/fashion-mnist
 
 keypoints: build
 	$(BIN)/python bench/keypoints.py out/keypoints

@@ -10,7 +10,7 @@ import os
 import struct
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,19 @@ def rate(batches: Iterable[Any], size: int = BATCH) -> float:
     raise RuntimeError("the batches ran out")
 
 
+def tuned_rate(paths: list[str], parse: Callable[[Any], Any]) -> float:
+    import tensorflow as tf
+
+    def dataset(calls: int) -> Any:
+        options = tf.data.Options()
+        options.deterministic = False
+        options.threading.max_intra_op_parallelism = 1
+        records = tf.data.TFRecordDataset(paths).repeat().shuffle(256)
+        return records.map(parse, calls).batch(BATCH, drop_remainder=True).prefetch(1).with_options(options)
+
+    return max(rate(dataset(calls)) for calls in (tf.data.AUTOTUNE, CORES))
+
+
 def tf_data(paths: list[str]) -> float:
     import tensorflow as tf
 
@@ -48,14 +61,35 @@ def tf_data(paths: list[str]) -> float:
         image = tf.ensure_shape(tf.io.decode_jpeg(found["image"], channels=3), [SIDE, SIDE, 3])
         return colours(image), tf.reshape(tf.io.decode_raw(found["labels"], tf.float64), [2, 2, 45])
 
-    def dataset(calls: int) -> Any:
-        options = tf.data.Options()
-        options.deterministic = False
-        options.threading.max_intra_op_parallelism = 1
-        records = tf.data.TFRecordDataset(paths).repeat().shuffle(256)
-        return records.map(parse, calls).batch(BATCH, drop_remainder=True).prefetch(1).with_options(options)
+    return tuned_rate(paths, parse)
 
-    return max(rate(dataset(calls)) for calls in (tf.data.AUTOTUNE, CORES))
+
+def tf_data_imagenet(paths: list[str]) -> float:
+    """Inception's recipe. Unlike the tutorial's, it decodes only the crop, and resizes it before it is made floats."""
+    import tensorflow as tf
+
+    shifts = tf.constant([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]]) * [32 / 255, 0.1, 0.1]
+    features = {
+        "image/encoded": tf.io.FixedLenFeature([], "string"),
+        "image/class/label": tf.io.FixedLenFeature([], "int64"),
+    }
+
+    def parse(record: Any) -> Any:
+        found = tf.io.parse_single_example(record, features)
+        begin, size, _ = tf.image.sample_distorted_bounding_box(
+            tf.io.extract_jpeg_shape(found["image/encoded"]),
+            [[[0.0, 0, 1, 1]]],
+            aspect_ratio_range=(3 / 4, 4 / 3),
+            area_range=(0.1, 1),
+        )
+        crop = tf.io.decode_and_crop_jpeg(found["image/encoded"], tf.concat([begin[:2], size[:2]], 0), channels=3)
+        image = tf.image.random_flip_left_right(tf.compat.v1.image.resize_bilinear(crop[None], [224, 224])[0])
+        # A whole row of offsets is added far more quickly than a pixel's three.
+        offsets = tf.tile(2 * tf.linalg.matvec(shifts, tf.random.uniform([3], -1, 1)) - 1, [224])
+        rows = tf.clip_by_value(tf.reshape(image, [224, -1]) * (2 / 255) + offsets, -1, 1)
+        return tf.reshape(rows, [224, 224, 3]), found["image/class/label"]
+
+    return tuned_rate(paths, parse)
 
 
 def model_garden(paths: list[str], *configs: str) -> float:

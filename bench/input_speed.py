@@ -1,6 +1,6 @@
 """Times the input pipeline beside its peers, on the same records and cores: input_speed.py DATA. Run it when idle.
 
-DATA/coco-mini has real COCO images and masks. Without it, Mask R-CNN's parser reads generated shapes.
+DATA/coco-mini and DATA/imagenet-sample have real images. Without them, generated ones are read.
 """
 
 import statistics
@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 RECIPE = ROOT / "configs/r50fpn_640_coco_scratch_tpu4x4.yaml"
 TURNS = 3
 TARGET = 3
+IMAGENET_TARGET = 2.5
 
 
 def ours(batches: int, *run: str) -> float:
@@ -32,7 +33,7 @@ def peer(environment: str, *arguments: str) -> float:
     return float(ended.stdout.split()[-1])
 
 
-def compare(title: str, programs: dict[str, Callable[[], float]]) -> bool:
+def compare(title: str, programs: dict[str, Callable[[], float]], target: float = TARGET) -> bool:
     """The first program is ours, and the second the one that the target is set against."""
     turns = [[program() for program in programs.values()] for _ in range(TURNS)]
     rates = dict(zip(programs, zip(*turns, strict=True), strict=True))
@@ -40,7 +41,7 @@ def compare(title: str, programs: dict[str, Callable[[], float]]) -> bool:
     print(f"\n{title:<46} samples/s (range)    ours / theirs")
     for (name, each), median in zip(rates.items(), medians, strict=True):
         print(f"{name:<46} {median:6.1f} ({min(each):.1f} to {max(each):.1f})  {medians[0] / median:5.2f}")
-    return medians[0] >= TARGET * medians[1]
+    return medians[0] >= target * medians[1]
 
 
 def regression(folder: str) -> bool:
@@ -76,7 +77,24 @@ def mask_rcnn(folder: str, coco: Path) -> bool:
     )
 
 
+def imagenet(folder: str, sample: Path) -> bool:
+    experiment = "--experiment=amoebanet_d_imagenet"
+    if sample.is_dir():
+        source = "images", f"--csv={sample}/labels.csv", "--label_column=wnid", "--max_side=0"
+    else:
+        source = "synthetic", experiment, "--count=200"
+    headway("convert", *source, f"--output={folder}/train")
+    flags = f"--data_dir={folder}", "--image_size=224", f"--train_batch_size={BATCH}", "--num_shards=1"
+    programs: dict[str, Callable[[], float]] = {
+        "Headway": partial(ours, 200, experiment, *flags),
+        "tf.data": partial(peer, ".venv", "tf_data_imagenet", f"{folder}/train-*"),
+    }
+    return compare(f"ImageNet's training input at 224x224 ({source[0]})", programs, IMAGENET_TARGET)
+
+
 if __name__ == "__main__":
+    data = Path(sys.argv[1])
     with tempfile.TemporaryDirectory() as scratch:
-        if not all([regression(scratch), mask_rcnn(scratch, Path(sys.argv[1]) / "coco-mini")]):
-            sys.exit(f"the target is {TARGET} times TensorFlow")
+        met = regression(scratch), mask_rcnn(scratch, data / "coco-mini"), imagenet(scratch, data / "imagenet-sample")
+    if not all(met):
+        sys.exit(f"the targets are {TARGET} times TensorFlow, and {IMAGENET_TARGET} times on ImageNet")

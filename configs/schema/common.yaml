@@ -121,6 +121,7 @@ trainer:
     ema.dynamic_decay: true
     ema.trainable_weights_only: true
     ema.use_for_evaluation: true  # Ours.
+    ema.starts_at_weights: false  # Ours: true as in TensorFlow 1, and false for zeros.
     ema.name: !ignored ExponentialMovingAverage
     ema.clipnorm: !fixed null
     ema.clipvalue: !fixed null
@@ -134,6 +135,7 @@ trainer:
         name: !ignored SGD
         momentum: 0.9
         nesterov: false
+        rate_in_momentum: true  # Ours: false applies the rate after the momentum, as TensorFlow 1 does.
         decay: !fixed 0.0
       adam: &adam
         clipvalue: null
@@ -160,6 +162,7 @@ trainer:
         momentum: 0.0
         epsilon: 1.0e-7
         centered: false
+        initial_mean_square: 0.0  # Ours: it is 1 in TensorFlow 1.
       lars:
         clipvalue: null
         clipnorm: null

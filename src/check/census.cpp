@@ -6,9 +6,11 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "config/experiments.h"
+#include "input/classification_parser.h"
 #include "input/detection_sample.h"
 #include "input/experiment_input.h"
 #include "media/jpeg.h"
+#include "records/file_window.h"
 
 namespace headway {
 namespace {
@@ -33,6 +35,41 @@ std::uint64_t fingerprint_of(const Example& example) {
          largest.size();
 }
 
+void count_class(const ClassificationRecord& record, std::int64_t number, bool decodes, Census& census) {
+  const std::string name = valid_utf8(record.name);
+  census.classes[{record.label, name}].add({.count = 1, .record = number});
+  if (record.label == 0 && !record.is_from_tfds) census.note(Census::kLabelZero, number, name);
+  read_image_size(record.image);
+  if (decodes) decode_part(record.image, {.shrink = 8});
+}
+
+// Records that follow each other share one open file and one buffer.
+class RecordStream {
+ public:
+  // Valid until the next call. Empty unless the record is small and intact: ShardSet::read takes the others.
+  std::string_view framed(const ShardSet::Place& place) {
+    const Extent bytes = place.file.index.extent(place.record);
+    if (bytes.size() < kFramingBytes || bytes.size() > FileWindow::kForStreaming / 2) return {};
+    try {
+      if (&place.file != file_ || !window_) {
+        window_.reset();
+        file_ = &place.file;
+        open_ = file_->shard->open();
+        window_.emplace(*open_, FileWindow::kForStreaming);
+      }
+      const std::string_view found = window_->at(bytes.begin, bytes.size()).substr(0, bytes.size());
+      return std::ssize(found) == bytes.size() && is_intact(found) ? found : std::string_view();
+    } catch (const IoError&) {
+      return {};
+    }
+  }
+
+ private:
+  const ShardSet::File* file_ = nullptr;
+  std::shared_ptr<const ReadableFile> open_;
+  std::optional<FileWindow> window_;
+};
+
 class Counter {
  public:
   Counter(const ConfigTree& tree, bool training) : is_detection_(finds_objects(family_of(tree.experiment()))) {
@@ -43,17 +80,20 @@ class Counter {
       most_objects_ = Section(tree, "task.train_data.parser").integer("max_num_instances", 1);
   }
 
-  void count(const ShardSet& shards, std::int64_t record, bool decodes, Census& census) const {
+  // `intact` is the framed record, or empty if it has yet to be read.
+  void count(const ShardSet& shards, std::int64_t record, std::string_view intact, bool decodes, Census& census) const {
     ++census.records;
     Census::Kind damage = Census::kLost;
     try {
-      const Shard::Record read = shards.read(record);
+      const Shard::Record read = intact.empty() ? shards.read(record) : Shard::Record();
       if (read.repair) census.note(Census::kHealed, record, read.repair->describe());
       if (read.repair && !read.repair->is_proved()) return;
       damage = Census::kUndecodable;
-      const Example example(payload_of(read.framed));
+      const Example example(payload_of(intact.empty() ? read.framed : intact));
       census.fingerprints.emplace_back(fingerprint_of(example), record);
       if (is_detection_) return count_objects(example, record, decodes, census);
+      if (const auto* classifier = dynamic_cast<const ClassificationParser*>(parser_.get()))
+        return count_class(classifier->read(example), record, decodes, census);
       if (!decodes) return;
       Batch batch(parser_->fields(), 1);
       parser_->parse({.example = example}, batch, 0);
@@ -138,10 +178,11 @@ Census take_census(const Checking& checking, const ShardSet& shards, bool traini
   std::mutex mutex;
   parallel_for(parts, [&](std::int64_t part) {
     Census some;
+    RecordStream stream;
     for (std::int64_t i = part * kRecordsAtOnce; i < std::min(count, (part + 1) * kRecordsAtOnce); ++i) {
       const std::int64_t record = samples ? i * all / count : i;
       if (samples) checking.request.pulse("checking " + shards.describe(record));
-      counter.count(shards, record, depth == kFull || (samples && i < kDecodedOfSample), some);
+      counter.count(shards, record, samples ? "" : stream.framed(shards.find(record)), depth == kFull || (samples && i < kDecodedOfSample), some);
     }
     if (!samples) progress.advance();
     const std::scoped_lock lock(mutex);

@@ -29,7 +29,8 @@ struct Census {
     kSizeExchanged,
     kTurned,
     kCrowded,
-    kMaskless,  // Of images.
+    kMaskless,   // Of images.
+    kLabelZero,  // Of a classifier's records, but for TFDS's.
     kAxesExchanged,
     kFirstBoxFault,  // Of boxes; a BoxFault adds to the last.
     kKinds = kFirstBoxFault + static_cast<int>(BoxFault::kNotFinite) + 1,
@@ -62,6 +63,9 @@ struct CountedSet {
 Census take_census(const Checking& checking, const ShardSet& shards, bool training);
 
 void check_boxes(const Checking& checking, const CountedSet& set);
+// Of objects, and of whole images.
 void check_labels(const Checking& checking, const std::vector<CountedSet>& sets);
+void check_classes(const Checking& checking, const std::vector<CountedSet>& sets);
+void report_empty_classes(const Checking& checking, const std::vector<std::string>& names);
 
 }  // namespace headway

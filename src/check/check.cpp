@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "check/checking.h"
+#include "config/classification_config.h"
 #include "config/denoising_config.h"
 #include "config/experiments.h"
 #include "config/maskrcnn_config.h"
@@ -22,6 +23,7 @@ void require_valid_settings(const ConfigTree& tree) {
   const Family family = family_of(tree.experiment());
   if (family == Family::kMaskRcnn) read_maskrcnn_config(tree);
   if (family == Family::kSsd) read_ssd_config(tree);
+  if (family == Family::kClassification) read_classification_config(tree);
   if (family == Family::kImageRegression) read_regression_config(tree);
   if (family == Family::kAudioDenoising) read_denoising_config(tree);
 }

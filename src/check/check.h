@@ -43,5 +43,7 @@ CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& re
 
 // Rough, for a run on the CPU.
 std::int64_t estimate_memory(const ConfigTree& tree);
+// Splits a classifier's batch into more parts until one fits, unless the user chose their number.
+void split_batch(ConfigTree& tree, std::int64_t memory_bytes);
 
 }  // namespace headway

@@ -44,11 +44,7 @@ class LabelCheck {
     for (std::int64_t id = 1; config_.labels.names.empty() && id < config_.num_classes; ++id) {
       if (!trained_.contains(id)) unused.push_back(concat(id));
     }
-    if (!knows_all_classes_ || unused.empty()) return;
-    checking_.add({.code = "empty_classes",
-                   .message = "these classes have no training examples: " + some_of(unused),
-                   .where = checking_.place_of(kNumClasses),
-                   .hint = "the model will never find them; label some, or leave them out"});
+    if (knows_all_classes_) report_empty_classes(checking_, unused);
   }
 
  private:
@@ -155,6 +151,14 @@ class LabelCheck {
 };
 
 }  // namespace
+
+void report_empty_classes(const Checking& checking, const std::vector<std::string>& names) {
+  if (names.empty()) return;
+  checking.add({.code = "empty_classes",
+                .message = "these classes have no training examples: " + some_of(names),
+                .where = checking.place_of(kNumClasses),
+                .hint = "the model will never find them; label some, or leave them out"});
+}
 
 void check_labels(const Checking& checking, const std::vector<CountedSet>& sets) {
   LabelCheck(checking, sets).report();

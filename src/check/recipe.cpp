@@ -67,12 +67,36 @@ double highest_rate(const ConfigTree& tree) {
   return highest;
 }
 
-// Under SGD the rate goes with the batch. The family's published recipe is the yardstick.
+void check_warmup_epochs(const Checking& checking, std::int64_t total) {
+  const std::string node = "trainer.optimizer_config.learning_rate";
+  const Section rate(checking.tree(), node);
+  if (rate.text("type") != "by_epochs" || rate.text("by_epochs.method") != "exponential" ||
+      rate.is_null("by_epochs.steps_per_epoch"))
+    return;
+  const double epochs = rate.number("by_epochs.total_steps", 0) / rate.number("by_epochs.steps_per_epoch", 1);
+  const double warmup = rate.number("by_epochs.warmup_epochs", 0);
+  if (warmup < epochs) return;
+  checking.add({.code = "warmup_too_long",
+                .message = concat("the warm-up takes ", short_number(warmup), " epochs and the run ",
+                                  count_of(total, "step"), ", so the rate never reaches its peak"),
+                .where = checking.place_of(node + ".by_epochs.warmup_epochs"),
+                .fixes = {setting(node + ".by_epochs.warmup_epochs", concat(epochs / 16))}});
+}
+
+// The published recipe whose rate goes with its batch. Empty if there is none.
+std::string yardstick_of(const std::string& experiment) {
+  const Family family = family_of(experiment);
+  if (family == Family::kMaskRcnn) return "maskrcnn_resnetfpn_coco";
+  if (family == Family::kClassification)
+    return experiment.starts_with("resnet") ? "resnet_imagenet" : "amoebanet_d_imagenet";
+  return family == Family::kSsd ? experiment : "";
+}
+
 void check_rate(const Checking& checking, const RunConfig& run) {
   const ConfigTree& tree = checking.tree();
-  const Family family = family_of(tree.experiment());
-  if (run.optimizer.kind != OptimizerConfig::Kind::kSgd || !finds_objects(family)) return;
-  const ConfigTree recipe = experiment_defaults(family == Family::kSsd ? tree.experiment() : "maskrcnn_resnetfpn_coco");
+  if (yardstick_of(tree.experiment()).empty()) return;
+  const ConfigTree recipe = experiment_defaults(yardstick_of(tree.experiment()));
+  if (run.optimizer.kind != read_run_config(recipe).optimizer.kind) return;
   const double for_each_sample = highest_rate(recipe) / static_cast<double>(read_data_config(recipe, true).batch_size);
   const double rate = highest_rate(tree);
   const double suited = for_each_sample * static_cast<double>(run.train_data.batch_size);
@@ -89,8 +113,9 @@ void check_rate(const Checking& checking, const RunConfig& run) {
 
 void check_recipe(const Checking& checking) {
   const RunConfig run = read_run_config(checking.tree());
-  const bool length_is_known =
-      checking.tree().at("trainer.train_epochs").value.is_null() || checking.result.train_records;
+  const bool length_is_known = checking.tree().at("trainer.train_epochs").value.is_null() ||
+                               checking.result.train_records ||
+                               checking.tree().at("trainer.train_steps").origin == "trainer.train_epochs";
   if (length_is_known && run.trainer.train_steps == 0) {
     checking.add({.code = "no_steps",
                   .message = "the run has no steps",
@@ -98,6 +123,7 @@ void check_recipe(const Checking& checking) {
                   .hint = "say how many to take"});
   } else if (length_is_known) {
     check_length(checking, run);
+    check_warmup_epochs(checking, run.trainer.train_steps);
   }
   check_rate(checking, run);
 }

@@ -154,6 +154,7 @@ void check_records(const Checking& checking, bool has_train_files, bool has_vali
   }
   if (sets.size() == 2) check_overlap(checking, sets[0], sets[1]);
   if (has_objects) check_labels(checking, sets);
+  if (family_of(checking.tree().experiment()) == Family::kClassification) check_classes(checking, sets);
 }
 
 }  // namespace headway

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "check/checking.h"
+#include "config/classification_config.h"
 #include "config/experiments.h"
 #include "config/maskrcnn_config.h"
 #include "config/regression_config.h"
@@ -45,8 +46,20 @@ ModelSize size_of(const MaskRcnnConfig& config) {
   return size;
 }
 
+ModelSize size_of(const ClassificationConfig& config) {
+  ModelSize size = size_of(config.resnet, config.input_size);
+  if (config.amoeba) {
+    const auto filters = static_cast<double>(config.amoeba->filters), cells = static_cast<double>(config.amoeba->cells);
+    size = {filters * filters * (96.4 * cells + 62),
+            static_cast<double>(config.input_size.pixels()) * (130 + filters * (4 + 1.1 * cells))};
+  }
+  size.parameters += static_cast<double>(config.feature_count() * config.num_classes);
+  return size;
+}
+
 ModelSize size_of(const ConfigTree& tree) {
   const Family family = family_of(tree.experiment());
+  if (family == Family::kClassification) return size_of(read_classification_config(tree));
   if (family == Family::kMaskRcnn) return size_of(read_maskrcnn_config(tree));
   if (family == Family::kImageRegression)
     return size_of(read_regression_config(tree).resnet, read_regression_config(tree).input_size);
@@ -61,11 +74,23 @@ ModelSize size_of(const ConfigTree& tree) {
 
 std::string in_gib(double bytes) { return short_number(bytes / kGiB) + " GiB"; }
 
+void check_split(const Checking& checking, const RunConfig& run) {
+  split_batch(checking.result.tree, available_resources().memory_bytes);
+  const std::int64_t parts = read_run_config(checking.tree()).trainer.parts_per_step;
+  const std::int64_t batch = run.train_data.batch_size;
+  if (parts == run.trainer.parts_per_step) return;
+  checking.add({.code = "batch_split",
+                .message = concat(count_of(batch / run.trainer.parts_per_step, "image"),
+                                  " at once would not fit in memory, so each batch of ", grouped(batch),
+                                  " is split into ", parts, " parts, and batch norm sees ", batch / parts, " images"),
+                .where = checking.place_of("task.train_data.global_batch_size"),
+                .hint = "--num_shards makes the parts the same on every machine"});
+}
+
 void check_memory(const Checking& checking, const RunConfig& run) {
-  const bool may_use_gpu = run.runtime.device != "cpu" && access("/dev/nvidiactl", F_OK) == 0;
   const auto available = static_cast<double>(available_resources().memory_bytes);
   const auto needed = static_cast<double>(estimate_memory(checking.tree()));
-  if (may_use_gpu || needed <= available) return;
+  if (needed <= available) return;
   const std::int64_t batch = run.train_data.batch_size;
   const double most_samples = 0.7 * (available - kProcessBytes) / size_of(checking.tree()).bytes_for_each_sample;
   std::int64_t part = std::clamp<std::int64_t>(std::llround(most_samples), 1, batch);
@@ -110,9 +135,23 @@ std::int64_t estimate_memory(const ConfigTree& tree) {
       std::min(kProcessBytes + 20 * parameters + bytes_for_each_sample * static_cast<double>(samples), 1e18));
 }
 
+void split_batch(ConfigTree& tree, std::int64_t memory_bytes) {
+  constexpr const char* kParts = "trainer.gradient_accumulation_steps";
+  if (family_of(tree.experiment()) != Family::kClassification || tree.is_set_by_user(kParts)) return;
+  const RunConfig run = read_run_config(tree);
+  const std::int64_t batch = run.train_data.batch_size, groups = run.trainer.parts_per_step;
+  for (std::int64_t parts = 2 * groups; parts <= batch / 2 && estimate_memory(tree) > memory_bytes / 4 * 3;
+       parts += groups) {
+    if (batch % parts == 0) tree.derive(kParts, parts);
+  }
+}
+
 void check_resources(const Checking& checking) {
   const RunConfig run = read_run_config(checking.tree());
-  check_memory(checking, run);
+  if (run.runtime.device == "cpu" || access("/dev/nvidiactl", F_OK) != 0) {
+    check_split(checking, run);
+    check_memory(checking, run);
+  }
   check_disk(checking, run);
 }
 

@@ -105,6 +105,11 @@ void Command::flag(const std::string& name, bool& value, const std::string& help
   finish(app_.add_flag_callback("--no" + name, [&value] { value = false; }), "");
 }
 
+void Command::flag(const std::string& name, std::optional<bool>& value, const std::string& help) {
+  finish(app_.add_flag_function("--" + name, [&value](std::int64_t count) { value = count > 0; }, help), help);
+  finish(app_.add_flag_callback("--no" + name, [&value] { value = false; }), "");
+}
+
 ExitCode run_command_line(const std::vector<std::string>& arguments, const std::function<void(Command&)>& declare) {
   CLI::App app("Headway trains models from TFRecords, and keeps the run going.", "headway");
   app.set_version_flag("--version", "headway " HEADWAY_VERSION);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ class Command {
               std::int64_t high, Need need = Need::kOptional);
   // --name, --name=false and --noname, as Abseil has them. Empty `help` hides a flag or an option.
   void flag(const std::string& name, bool& value, const std::string& help);
+  void flag(const std::string& name, std::optional<bool>& value, const std::string& help);
 
  private:
   CLI::App& app_;

@@ -4,6 +4,7 @@
 #include "config/hub.h"
 #include "config/protobuf/label_map.h"
 #include "convert/audio.h"
+#include "convert/class_sources.h"
 #include "convert/coco.h"
 #include "convert/labelled_images.h"
 #include "convert/starter.h"
@@ -131,6 +132,33 @@ void add_labelled(Command command, const std::string& name, LabelledImages (*rea
                  });
 }
 
+void add_images(Command command) {
+  const auto request = std::make_shared<ClassConversion>();
+  const auto label_map = std::make_shared<std::string>();
+  command.option("--root,--images", request->root,
+                 "The folder that holds a folder for each class, or the table's pictures");
+  command.option("--csv", request->csv, "A table with the file and the class of each picture");
+  command.option("--image_column", request->image_column,
+                 "The column of file names (default: image, filename, path or the like)");
+  command.option("--label_column", request->label_column,
+                 "The column of classes (default: label, class, name or the like)");
+  command.option("--first_label", request->first_label,
+                 "0 or 1: what the table's numbers count from (default: 0 if it has one)", 0, 1);
+  command.option("--label_map", *label_map,
+                 "A label_map.pbtxt to take the labels from (default: by the order of the names)");
+  command.option("--max_side", request->max_side, "Larger images are shrunk to this; 0 keeps them (default: 1600)", 0,
+                 100'000);
+  command.flag("skip_missing", request->skip_missing, "Leave out rows whose picture is missing");
+  Output::finish(command, "headway convert images --root photos --validation-fraction 0.2 --output records/train",
+                 {&request->root, &request->csv, label_map.get()}, [=](const ShardPlan& plan) {
+                   if (request->root.empty() && request->csv.empty())
+                     throw UserError("--root or --csv is required", "", "see `headway convert images --help`");
+                   if (request->root.empty()) request->root = std::filesystem::path(request->csv).parent_path();
+                   if (!label_map->empty()) request->label_map = read_label_map(local_files(), *label_map);
+                   return convert_classes(local_files(), *request, plan);
+                 });
+}
+
 void add_table(Command command) {
   const auto request = std::make_shared<TableConversion>();
   command.option("--csv", request->csv, "A table with a row for each picture", kRequired);
@@ -180,6 +208,8 @@ void add_convert(Command& root) {
   add_labelled(convert.subcommand("yolo", "From YOLO's text files"), "yolo", read_yolo);
   add_labelled(convert.subcommand("csv", "From a CSV of filename, width, height, class, xmin, ymin, xmax, ymax"), "csv",
                read_box_table);
+  add_images(
+      convert.subcommand("images", "From a folder for each class, or a CSV of files and classes, for a classifier"));
   add_table(convert.subcommand("table", "From a CSV of numbers and a folder of images, for image_regression"));
   add_audio(convert.subcommand("audio", "From pairs of noisy and clean recordings, for audio_denoising"));
   add_synthetic(convert.subcommand("synthetic", "Generate data for an experiment"));

@@ -11,11 +11,11 @@ void PipelineFlags::add_to(Command& command) {
   command.option("--checkpoint_dir", checkpoint_dir,
                  "With it: only evaluate this folder's checkpoints, for as long as a trainer runs there");
   command.flag("eval", evaluates, "--noeval trains without evaluations");
-  for (const char* name : {"--checkpoint_every_n", "--eval_timeout", "--tpu_name", "--num_workers",
-                           "--sample_1_of_n_eval_examples", "--sample_1_of_n_eval_on_train_examples"}) {
+  for (const char* name : {"--checkpoint_every_n", "--tpu_name", "--num_workers", "--sample_1_of_n_eval_examples",
+                           "--sample_1_of_n_eval_on_train_examples"}) {
     command.option(name, values_[name], "");
   }
-  command.flag("use_tpu", use_tpu_, "");
+  command.flag("use_tpu", use_tpu, "");
   for (const char* name : {"record_summaries", "eval_on_train_data"}) command.flag(name, ignored_switch_, "");
 }
 
@@ -35,12 +35,11 @@ std::vector<Assignment> PipelineFlags::assignments(const PipelineFile& file, std
     if (!value.empty()) all.push_back({.key = key, .value = {.scalar = value}, .origin = flag});
   };
   for (const auto& [flag, key] : {std::pair{"--num_train_steps", "trainer.train_steps"},
-                                  {"--checkpoint_every_n", "trainer.checkpoint_interval"},
-                                  {"--eval_timeout", "trainer.continuous_eval_timeout"}}) {
+                                  {"--checkpoint_every_n", "trainer.checkpoint_interval"}}) {
     set(key, values_.at(flag), flag);
   }
-  if (use_tpu_) set("runtime.distribution_strategy", "tpu", "--use_tpu");
-  if (use_tpu_ && file.asks_for_bfloat16()) set("runtime.mixed_precision_dtype", "bfloat16", "--use_tpu");
+  if (use_tpu == true) set("runtime.distribution_strategy", "tpu", "--use_tpu");
+  if (use_tpu == true && file.asks_for_bfloat16()) set("runtime.mixed_precision_dtype", "bfloat16", "--use_tpu");
   ignored = file.ignored();
   for (const auto& [name, value] : values_) {
     if (!value.empty() && (name.starts_with("--sample") || name == "--tpu_name")) ignored.push_back(name);

@@ -15,10 +15,11 @@ class PipelineFlags {
 
   std::string path, checkpoint_dir;
   bool evaluates = true;
+  std::optional<bool> use_tpu;  // AmoebaNet's trainer has it too.
 
  private:
   std::map<std::string, std::string> values_;
-  bool use_tpu_ = false, ignored_switch_ = false;
+  bool ignored_switch_ = false;
 };
 
 }  // namespace headway

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/json_output.h"
+#include "config/protobuf/label_map.h"
 #include "health/supervisor.h"
 #include "storage/pattern.h"
 
@@ -28,18 +29,26 @@ ExitCode predict(Job job, bool json) {
 
 void add_predict(Command& root) {
   using enum Command::Need;
-  Command command = root.subcommand("predict", "Find objects or values in images, or clean recordings");
+  Command command = root.subcommand("predict", "Find objects, classes or values in images, or clean recordings");
   const auto job = std::make_shared<Job>(Job{.command = "predict"});
   command.option("inputs", job->inputs,
                  "Files, folders or patterns: JPEG or PNG, or for a denoiser WAV, FLAC or records", kRequired);
-  command.option("--model_dir", job->model_dir, "A run's folder, for its newest checkpoint, or one ckpt-N in it",
-                 kRequired);
+  command.option(
+      "--model_dir", job->model_dir,
+      "A run's folder, for its newest checkpoint, one ckpt-N in it, or a ResNet such as hf://timm/resnet50.a1_in1k",
+      kRequired);
   command.option("--output", job->output, "The folder for the results", kRequired);
   command.option("--annotations", job->annotations, "A COCO file: predict only its images, under its ids");
   command.option("--min_score", job->min_drawn_score, "The lowest score that is drawn (default: 0.5)", 0, 1);
+  command.option("--top_k", job->top_k, "How many classes a classifier names (default: 5)", 1, 100'000);
+  const auto label_map = std::make_shared<std::string>();
+  command.option("--label_map", *label_map,
+                 "The classes' names: a label_map.pbtxt, or a .txt with one on each line, from 0");
   command.option("--params_override", job->params_override, "Settings that win over the checkpoint's own");
-  command.on_run("headway predict --model_dir run photos/ --output out",
-                 [=](bool json) { return predict(*job, json); });
+  command.on_run("headway predict --model_dir run photos/ --output out", [=](bool json) {
+    if (!label_map->empty()) job->labels = read_class_names(local_files(), expand_home(*label_map), 0);
+    return predict(*job, json);
+  });
 }
 
 }  // namespace headway

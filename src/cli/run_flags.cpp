@@ -5,11 +5,13 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/epochs.h"
 #include "config/experiments.h"
 #include "config/older_trainer.h"
 #include "config/overrides.h"
 #include "config/protobuf/label_map.h"
 #include "config/run_config.h"
+#include "input/experiment_input.h"
 #include "storage/pattern.h"
 
 namespace headway {
@@ -29,6 +31,8 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
   command.option("--tpu", tpu_, "Asks for a TPU, unless runtime.device is set");
   meter_.add_to(command);
   pipeline_.add_to(command);
+  classifier_.add_to(command);
+  command.option("--eval_timeout", eval_timeout_, "");
   command.flag("force", force_, "Go on despite the check's errors, and resume even from weights that blew up");
   for (const char* name : {"--strategy_type", "--training_file_pattern", "--eval_file_pattern", "--checkpoint_path",
                            "--save_checkpoint_freq"}) {
@@ -36,7 +40,7 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
   }
   for (const char* name : {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri", "--num_gpus",
                            "--tpu_zone", "--tpu_gcp_project", "--num_tpu_shards", "--all_reduce_alg", "--num_packs",
-                           "--task_index", "--log_steps", "--train_batch_size", "--eval_batch_size", "--precision"}) {
+                           "--task_index", "--log_steps", "--precision"}) {
     command.option(name, ignored_[name], "");
   }
   for (const char* name : {"--gin_file", "--gin_params", "--gin_param", "--worker_hosts"}) {
@@ -47,7 +51,7 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
   }
 }
 
-std::vector<Assignment> RunFlags::assignments() const {
+std::vector<Assignment> RunFlags::assignments(const std::vector<Assignment>& flags) const {
   std::vector<Assignment> all;
   const auto add = [&](const std::vector<std::string>& arguments, const std::string& flag) {
     for (const std::string& argument : arguments) {
@@ -56,6 +60,10 @@ std::vector<Assignment> RunFlags::assignments() const {
   };
   add(config_files_, "--config_file");
   all.push_back({.key = "runtime.tpu", .value = tpu_.empty() ? Value() : Value{.scalar = tpu_}, .origin = "--tpu"});
+  if (!eval_timeout_.empty())
+    all.push_back(
+        {.key = "trainer.continuous_eval_timeout", .value = {.scalar = eval_timeout_}, .origin = "--eval_timeout"});
+  all.insert(all.end(), flags.begin(), flags.end());
   add(overrides_, "--params_override");
   std::ranges::copy(meter_.assignments(), std::back_inserter(all));
   if (force_) all.push_back({.key = "health.resume_blown_up", .value = {.scalar = "true"}, .origin = "--force"});
@@ -100,9 +108,27 @@ RunFlags::Run RunFlags::resolve_dialect(std::vector<std::string>& ignored) const
       throw UserError(name + " belongs to the older trainer", "", "use --model=mask_rcnn in place of --experiment");
   }
   if (!pipeline_.path.empty()) return resolve_pipeline(ignored);
+  if (family_of(experiment_) == Family::kClassification) return resolve_classifier(ignored);
   Run run{.tree = experiment_defaults(experiment_)};
   run.tree.apply(assignments());
   run.mode = default_mode(run.tree);
+  return run;
+}
+
+RunFlags::Run RunFlags::resolve_classifier(std::vector<std::string>& ignored) const {
+  Run run{.tree = experiment_defaults(experiment_)};
+  run.tree.apply(assignments(classifier_.assignments(experiment_, pipeline_.use_tpu, ignored)));
+  if (pipeline_.use_tpu == false) run.tree.apply({{.key = "runtime.tpu", .origin = "--nouse_tpu"}});
+  run.mode = default_mode(run.tree);
+  if (experiment_.starts_with("amoebanet") && mode_ == "eval") run.mode = "follow_eval";
+  if (mode_ == "predict") run.mode = "eval";  // Each evaluation prints the speed that this mode measures.
+  const std::string params = join_path(model_dir(), "params.yaml");
+  if (trains(parse_mode(run.mode))) {
+    settle_classifier(run.tree);
+  } else {
+    complete_from_params(run.tree,
+                         !model_dir_.empty() && local_files().stat(params) ? local_files().read_all(params) : "");
+  }
   return run;
 }
 
@@ -140,6 +166,7 @@ RunFlags::Run RunFlags::resolve() const {
   }
   std::vector<std::string> ignored;
   Run run = resolve_dialect(ignored);
+  if (family_of(run.tree.experiment()) != Family::kClassification) classifier_.refuse(ignored);
   load_label_map(local_files(), run.tree);
   std::ranges::copy(run.tree.ignored_keys_set_by_user(), std::back_inserter(ignored));
   for (const auto& [name, value] : ignored_) {

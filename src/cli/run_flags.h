@@ -2,13 +2,14 @@
 
 #include <map>
 
+#include "cli/classifier_flags.h"
 #include "cli/meter_flags.h"
 #include "cli/pipeline_flags.h"
 
 namespace headway {
 
-// The flags that describe a run: those of Model Garden's train.py, with --model those of its older trainer, or
-// with --pipeline_config_path those of the Object Detection API.
+// The flags that describe a run: those of Model Garden's train.py, with --model those of its older trainer, with
+// --pipeline_config_path those of the Object Detection API, and for a classifier those of AmoebaNet's trainer.
 class RunFlags {
  public:
   struct Run {
@@ -24,17 +25,19 @@ class RunFlags {
   // Whether it is one of the config files.
   [[nodiscard]] bool reads_file(const std::string& path) const;
   [[nodiscard]] const MeterFlags& meter() const { return meter_; }
-  // The defaults, then each --config_file, --tpu, and --params_override. Lists what it ignores.
+  // The defaults, then each --config_file, the other flags, and --params_override. Lists what it ignores.
   [[nodiscard]] Run resolve() const;
 
  private:
-  [[nodiscard]] std::vector<Assignment> assignments() const;
+  [[nodiscard]] std::vector<Assignment> assignments(const std::vector<Assignment>& flags = {}) const;
   [[nodiscard]] std::string default_mode(const ConfigTree& tree) const;
   [[nodiscard]] Run resolve_dialect(std::vector<std::string>& ignored) const;
   [[nodiscard]] Run resolve_pipeline(std::vector<std::string>& ignored) const;
+  [[nodiscard]] Run resolve_classifier(std::vector<std::string>& ignored) const;
   [[nodiscard]] Run resolve_older(std::vector<std::string>& ignored) const;
 
-  std::string experiment_, model_, mode_, tpu_, model_dir_;
+  std::string experiment_, model_, mode_, tpu_, model_dir_, eval_timeout_;
+  ClassifierFlags classifier_;
   MeterFlags meter_;
   PipelineFlags pipeline_;
   std::vector<std::string> config_files_, overrides_;

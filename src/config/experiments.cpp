@@ -25,6 +25,8 @@ const FamilyEntry& entry_of(const std::string& experiment) {
        .family = Family::kSsd,
        .schemas = {"detection", "ssd"},
        .first_experiment = "ssd_mobilenet_v2_coco"},
+      {.prefix = "amoebanet", .family = Family::kClassification, .schemas = {"resnet", "classification"}},
+      {.prefix = "resnet", .family = Family::kClassification, .schemas = {"resnet", "classification"}},
       {.prefix = "image_regression", .family = Family::kImageRegression, .schemas = {"resnet", "image_regression"}},
       {.prefix = "audio_denoising", .family = Family::kAudioDenoising, .schemas = {"audio_denoising"}}};
   for (const FamilyEntry& entry : families) {

@@ -16,7 +16,7 @@ std::vector<Assignment> built_in_settings(const std::string& name);
 std::vector<std::string> experiment_names();
 
 // Experiments of one family have the same keys, records and code.
-enum class Family : std::uint8_t { kMaskRcnn, kImageRegression, kAudioDenoising, kSsd };
+enum class Family : std::uint8_t { kMaskRcnn, kImageRegression, kAudioDenoising, kSsd, kClassification };
 inline bool finds_objects(Family family) { return family == Family::kMaskRcnn || family == Family::kSsd; }
 
 // Both throw UserError for an unknown name.

@@ -23,6 +23,8 @@ struct Job {
   std::string output;
   std::string annotations;
   std::string params_override;
+  std::vector<std::string> labels;  // As task.labels, in place of the checkpoint's.
+  std::int64_t top_k = 0;           // 0 for the checkpoint's.
   double min_drawn_score = 0.5;
 };
 

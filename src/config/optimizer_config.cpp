@@ -31,7 +31,8 @@ OptimizerConfig read_rmsprop(const Section& rmsprop) {
           .momentum = rmsprop.number("momentum", 0, 1),
           .square_decay = rmsprop.number("rho", 0, 1),
           .epsilon = rmsprop.number("epsilon", kTiny),
-          .centered = rmsprop.flag("centered")};
+          .centered = rmsprop.flag("centered"),
+          .first_square = rmsprop.number("initial_mean_square", 0)};
 }
 
 OptimizerConfig read_sgd(const Section& sgd) {
@@ -64,6 +65,7 @@ OptimizerConfig read_optimizer(const Section& optimizer_config) {
   const std::string type = node.choice("type", {"sgd", "adam", "adamw", "rmsprop", "lars"});
   const Section chosen = node / type;
   OptimizerConfig config = readers.at(type)(chosen);
+  if (type == "sgd") config.rate_in_momentum = chosen.flag("rate_in_momentum");
   config.clip.value = chosen.optional_number("clipvalue", kTiny);
   config.clip.norm = chosen.optional_number("clipnorm", kTiny);
   config.clip.global_norm = chosen.optional_number("global_clipnorm", kTiny);
@@ -77,6 +79,7 @@ std::optional<AverageConfig> read_average(const Section& optimizer_config) {
                        .start_step = ema.integer("start_step", 0),
                        .dynamic_decay = ema.flag("dynamic_decay"),
                        .trained_only = ema.flag("trainable_weights_only"),
+                       .starts_at_weights = ema.flag("starts_at_weights"),
                        .is_scored = ema.flag("use_for_evaluation")};
 }
 

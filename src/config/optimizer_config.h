@@ -23,9 +23,11 @@ struct OptimizerConfig {
   Kind kind = Kind::kSgd;
   double momentum = 0.9;  // Adam's beta_1.
   bool nesterov = false;
-  double square_decay = 0.999;  // Adam's beta_2, and RMSprop's rho.
+  bool rate_in_momentum = true;  // Of SGD.
+  double square_decay = 0.999;   // Adam's beta_2, and RMSprop's rho.
   double epsilon = 1e-7;
   bool centered = false;
+  double first_square = 0;       // RMSprop's mean square starts at it.
   double weight_decay_rate = 0;  // Of adamw and lars, beside the task's L2 term.
   WeightFilter decayed;
   double trust = 0.001;  // LARS's eeta.
@@ -39,6 +41,7 @@ struct AverageConfig {
   std::int64_t start_step = 0;
   bool dynamic_decay = true;
   bool trained_only = true;
+  bool starts_at_weights = false;
   bool is_scored = true;  // Evaluation and prediction use the averages.
 };
 

@@ -94,6 +94,22 @@ Schedule manual(const Section& section) {
   };
 }
 
+// AmoebaNet's. The decay counts from step 0, so the rate drops when the warm-up ends.
+Schedule by_epochs(const Section& section) {
+  static constexpr float kLowestShare = 1e-4F;
+  const auto count = [&](const std::string& key) { return section.is_null(key) ? 1 : section.integer(key, 1); };
+  const auto epoch = static_cast<double>(count("steps_per_epoch"));
+  const std::string method = section.choice("method", {"exponential", "cosine", "constant"});
+  return [method, initial = real(section, "initial_learning_rate"), factor = real(section, "decay_rate"),
+          total = static_cast<double>(count("total_steps")), period = epoch * section.number("epochs_per_decay", 1e-9),
+          warmup = std::floor(epoch * section.number("warmup_epochs", 0))](std::int64_t step) {
+    const auto at = static_cast<double>(step);
+    double share = method == "cosine" ? (1 + std::cos(std::numbers::pi * at / total)) / 2 : 1;
+    if (method == "exponential") share = at < warmup ? at / warmup : std::pow(factor, std::floor(at / period));
+    return initial * std::max(static_cast<float>(share), kLowestShare);
+  };
+}
+
 const std::map<std::string, ScheduleKeys>& keys_by_type() {
   static const std::map<std::string, ScheduleKeys> keys{
       {"constant", {.rates = {"learning_rate"}}},
@@ -113,13 +129,16 @@ const std::map<std::string, ScheduleKeys>& keys_by_type() {
        {.steps = {"decay_steps", "burnin_steps"},
         .rates = {"initial_learning_rate", "burnin_learning_rate", "min_learning_rate"},
         .warmup = "burnin_steps"}},
+      {"by_epochs", {.rates = {"initial_learning_rate"}}},
       {"manual", {.steps = {"boundaries"}, .rates = {"initial_learning_rate", "values"}}}};
   return keys;
 }
 
 std::string type_of(const Section& node) {
   std::vector<std::string> types;
-  for (const auto& entry : keys_by_type()) types.push_back(entry.first);
+  for (const auto& entry : keys_by_type()) {
+    if (node.has(concat(entry.first, ".", entry.second.rates[0]))) types.push_back(entry.first);
+  }
   return node.choice("type", types);
 }
 
@@ -143,6 +162,7 @@ Schedule main_schedule(const Section& node) {
   if (type == "warm_cosine") return warm_cosine(section);
   if (type == "burnin_exponential") return burnin_exponential(section);
   if (type == "manual") return manual(section);
+  if (type == "by_epochs") return by_epochs(section);
   if (type == "constant") return [rate = real(section, "learning_rate")](std::int64_t) { return rate; };
   return [schedule = type == "stepwise" ? stepwise(section) : decay(type, section),
           offset = section.integer("offset", 0)](std::int64_t step) { return schedule(step - offset); };

@@ -20,6 +20,7 @@ class Section {
   Section(const ConfigTree& tree, const std::string& path) : tree_(tree), prefix_(path + ".") {}
   [[nodiscard]] Section operator/(const std::string& child) const { return {tree_, prefix_ + child}; }
 
+  [[nodiscard]] bool has(const std::string& key) const { return tree_.has(prefix_ + key); }
   [[nodiscard]] bool is_null(const std::string& key) const { return value(key).is_null(); }
   [[nodiscard]] bool flag(const std::string& key) const;
   [[nodiscard]] std::int64_t integer(const std::string& key, std::int64_t low, std::int64_t high = kAnyCount) const;

@@ -71,6 +71,10 @@ void ConfigTree::apply(const std::vector<Assignment>& assignments) {
   }
 }
 
+void ConfigTree::derive(const std::string& key, std::int64_t value) {
+  apply({{.key = key, .value = {.scalar = std::to_string(value)}, .origin = kDefaultOrigin}});
+}
+
 void ConfigTree::apply_to_entry(Assignment& entry, const Assignment& assignment) {
   const Value on{.scalar = "on"};
   if (entry.tag == kFixed) {

@@ -21,6 +21,8 @@ class ConfigTree {
 
   // Throws UserError for an unknown key, suggesting the nearest, and for one that is not built.
   void apply(const std::vector<Assignment>& assignments);
+  // Sets a count that follows from other settings, and so is not the user's.
+  void derive(const std::string& key, std::int64_t value);
 
   [[nodiscard]] const std::string& experiment() const { return experiment_; }
   [[nodiscard]] const Assignment& at(const std::string& key) const { return entries_.at(key); }

@@ -1,7 +1,5 @@
 #include "convert/labelled_images.h"
 
-#include <utf8proc.h>
-
 #include <atomic>
 #include <filesystem>
 #include <set>
@@ -11,15 +9,12 @@
 #include "convert/sources.h"
 #include "formats/detection_record.h"
 #include "media/jpeg.h"
-#include "media/resize.h"
 #include "media/view.h"
 
 namespace headway {
 namespace {
 
 using Object = LabelledImage::Object;
-
-constexpr int kQuality = 95;
 
 std::string stem_of(const std::string& path) { return std::filesystem::path(path).stem(); }
 
@@ -99,13 +94,6 @@ void place_objects(LabelledImage& image, const std::string& encoded, bool is_in_
   }
 }
 
-// The same for names that differ only in case, in a kind of space, or in how an accent is encoded. `name` is UTF-8.
-std::string look_of(const std::string& name) {
-  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
-      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), &std::free);
-  return folded ? reinterpret_cast<const char*>(folded.get()) : name;
-}
-
 LabelMap choose_ids(const LabelledImages& source, const BoxConversion& request) {
   std::set<std::string> names;
   for (const LabelledImage& image : source.images) {
@@ -121,13 +109,10 @@ LabelMap choose_ids(const LabelledImages& source, const BoxConversion& request) 
   for (const auto& [id, name] : request.label_map.empty() ? source.classes : ClassNames())
     entries.push_back(concat(id, "=", name));
   const bool is_given = !entries.empty();
-  std::map<std::string, std::string> by_look;
   for (const std::string& name : names) {
     if (!is_given) entries.push_back(concat(entries.size() + 1, "=", name));
-    if (const auto [other, is_new] = by_look.emplace(look_of(name), name); !is_new)
-      log_warning(
-          concat(other->second, " and ", name, " are two classes, though they differ only in case or encoding"));
   }
+  warn_of_look_alikes(names);
   return LabelMap(entries);
 }
 
@@ -184,20 +169,6 @@ Box box_around(const std::vector<double>& points) {
     box = {std::min(box.ymin, y), std::min(box.xmin, x), std::max(box.ymax, y), std::max(box.xmax, x)};
   }
   return box;
-}
-
-std::string upright_image(std::string encoded, std::int64_t max_side) {
-  const ImageSize stored = read_image_size(encoded);
-  const int orientation = exif_orientation(encoded);
-  const std::int64_t longer = std::max(stored.height, stored.width);
-  const std::int64_t kept = max_side > 0 ? std::min(longer, max_side) : longer;
-  if (orientation == 1 && kept == longer) return encoded;
-  const auto scaled = [&](std::int64_t side) { return std::max<std::int64_t>((side * kept + longer / 2) / longer, 1); };
-  const ImageSize size{.height = scaled(stored.height), .width = scaled(stored.width)};
-  const Image decoded = decode_part(encoded, {.shrink = shrink_for(stored, size)}).rgb;
-  return encode_jpeg(
-      View::upright(stored, orientation).turn(decoded.size == size ? decoded : resize_by_area(decoded, size)),
-      kQuality);
 }
 
 Converted convert_labelled(FileSystem& files, LabelledImages source, const BoxConversion& request, ShardPlan plan) {

@@ -45,10 +45,6 @@ LabelledImages read_box_table(FileSystem& files, const BoxConversion& request);
 // One record for each image, upright. All are checked before anything is written.
 Converted convert_labelled(FileSystem& files, LabelledImages source, const BoxConversion& request, ShardPlan plan);
 
-// The bytes as they are, unless the image has to be turned by its EXIF orientation or shrunk to `max_side` (if above
-// 0).
-std::string upright_image(std::string encoded, std::int64_t max_side);
-
 // Of x, y, x, y...
 Box box_around(const std::vector<double>& points);
 

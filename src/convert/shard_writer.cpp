@@ -57,9 +57,12 @@ class StagedSet {
       for (std::int64_t first = 0; first < count; first += round) {
         std::vector<std::string> framed(std::min(round, count - first));
         parallel_for(std::ssize(framed), [&](std::int64_t i) {
-          framed[i] = frame_record(make_record(records[(first + i) * shards + shard]));
+          const std::string record = make_record(records[(first + i) * shards + shard]);
+          if (!record.empty()) framed[i] = frame_record(record);
           progress.advance();
         });
+        std::erase(framed, "");
+        count_ += std::ssize(framed);
         for (const std::string& record : framed) {
           file.append(record);
           indexes_[shard].offsets.push_back(indexes_[shard].size);
@@ -68,7 +71,10 @@ class StagedSet {
       }
       file.finish();
     }
+    if (count_ == 0) throw UserError("none of the files can be used", plan.prefix, "see the warnings above");
   }
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
 
   std::vector<std::string> publish() {
     for (const auto& file : staged_) file->publish();
@@ -81,6 +87,7 @@ class StagedSet {
  private:
   FileSystem& files_;
   ShardPlan plan_;
+  std::int64_t count_ = 0;
   std::string suffix_;
   std::vector<std::string> paths_;
   std::vector<std::unique_ptr<StagedFile>> staged_;
@@ -125,14 +132,14 @@ Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t re
   if (trained.empty())
     throw UserError("nothing is left to train on", plan.prefix, "check --image_list and --validation_list");
   StagedSet training(files, plan, trained, make_record);
-  Converted converted{.records = std::ssize(trained), .validation_records = std::ssize(held_out)};
+  Converted converted{.records = training.count()};
   if (!held_out.empty()) {
     const std::string prefix =
         std::filesystem::path(plan.prefix).replace_filename("validation-" + base_name(plan.prefix));
-    converted.validation_files =
-        StagedSet(files, {.prefix = prefix, .protect = plan.protect, .largest_record = plan.largest_record}, held_out,
-                  make_record)
-            .publish();
+    StagedSet validation(files, {.prefix = prefix, .protect = plan.protect, .largest_record = plan.largest_record},
+                         held_out, make_record);
+    converted.validation_records = validation.count();
+    converted.validation_files = validation.publish();
   }
   converted.files = training.publish();
   return converted;

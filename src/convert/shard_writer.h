@@ -34,7 +34,7 @@ struct Converted {
 };
 
 // Writes PREFIX-00000-of-0000N.tfrecord, dealing the records out in turn. `make_record` is called from many threads.
-// Those that are held out go into files with validation- before that name.
+// An empty one is left out. Those that are held out go into files with validation- before that name.
 // No shard appears, or is replaced, until all are whole. Each then gets its index, and its parity if asked.
 Converted write_shards(FileSystem& files, const ShardPlan& plan, std::int64_t records,
                        const std::function<std::string(std::int64_t)>& make_record);

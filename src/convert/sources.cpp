@@ -1,8 +1,14 @@
 #include "convert/sources.h"
 
+#include <utf8proc.h>
+
 #include <cmath>
+#include <map>
 
 #include "formats/typed_number.h"
+#include "media/jpeg.h"
+#include "media/resize.h"
+#include "media/view.h"
 
 namespace headway {
 
@@ -24,22 +30,42 @@ std::string find_listed_image(FileSystem& files, const std::string& folder, cons
   return "";
 }
 
-std::string read_text(FileSystem& files, const std::string& path, bool may_be_wide) {
-  constexpr std::int64_t kLargestFile = 64 << 20;
-  if (files.open(path)->size() > kLargestFile)
-    throw UserError("the file is larger than the limit of 64 MiB", path, "move it out of the folder");
-  std::string text = files.read_all(path);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (may_be_wide || text.find('\0') == std::string::npos) return text;
-  throw UserError("the file is not text in UTF-8: it may be UTF-16, which Notepad calls Unicode", path + ", line 1",
-                  "save it as UTF-8");
+std::vector<std::string> image_column_names(const std::string& asked) {
+  if (!asked.empty()) return {asked};
+  return {"image", "filename", "file_name", "file", "image_path", "image_name", "path", "image_id"};
 }
 
-void for_each_line(FileSystem& files, const std::string& path, const std::function<void(const std::string&)>& visit) {
-  const std::string text = read_text(files, path);
-  for (int number = 0; const std::string& line : split(text, text.find('\n') == std::string::npos ? '\r' : '\n')) {
-    ++number;
-    if (!trim(line).empty()) located(concat(path, ", line ", number), [&] { visit(std::string(trim(line))); });
+std::string read_image_file(FileSystem& files, const std::string& path) {
+  constexpr std::int64_t kLargestImage = 1 << 30;
+  if (files.stat(path).value_or(FileInfo{.size = -1}).size < 0) throw DataError("it is a link to nothing");
+  if (files.open(path)->size() > kLargestImage) throw DataError("it is larger than the limit of 1 GiB for an image");
+  return files.read_all(path);
+}
+
+std::string upright_image(std::string encoded, std::int64_t max_side) {
+  constexpr int kQuality = 95;
+  const ImageSize stored = read_image_size(encoded);
+  const int orientation = exif_orientation(encoded);
+  const std::int64_t longer = std::max(stored.height, stored.width);
+  const std::int64_t kept = max_side > 0 ? std::min(longer, max_side) : longer;
+  if (orientation == 1 && kept == longer) return encoded;
+  const auto scaled = [&](std::int64_t side) { return std::max<std::int64_t>((side * kept + longer / 2) / longer, 1); };
+  const ImageSize size{.height = scaled(stored.height), .width = scaled(stored.width)};
+  const Image decoded = decode_part(encoded, {.shrink = shrink_for(stored, size)}).rgb;
+  return encode_jpeg(
+      View::upright(stored, orientation).turn(decoded.size == size ? decoded : resize_by_area(decoded, size)),
+      kQuality);
+}
+
+void warn_of_look_alikes(const std::set<std::string>& names) {
+  std::map<std::string, std::string> by_look;
+  for (const std::string& name : names) {
+    const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> folded(
+        utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), &std::free);
+    const auto [other, is_new] = by_look.emplace(folded ? reinterpret_cast<const char*>(folded.get()) : name, name);
+    if (!is_new)
+      log_warning(
+          concat(other->second, " and ", name, " are two classes, though they differ only in case or encoding"));
   }
 }
 

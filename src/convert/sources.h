@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "base/tally.h"
-#include "storage/file_system.h"
+#include "formats/text_file.h"
 
 // What the converters share in finding and reading their files.
 namespace headway {
@@ -16,10 +17,15 @@ std::string find_image(FileSystem& files, const std::string& folder, std::string
 // The same, but the name may lack its ending, as in many tables.
 std::string find_listed_image(FileSystem& files, const std::string& folder, const std::string& name);
 
-// Without a byte-order mark. Throws UserError for a file that is too large or, unless it `may_be_wide`, not UTF-8.
-std::string read_text(FileSystem& files, const std::string& path, bool may_be_wide = false);
-// Each line that is not blank, trimmed. An Error gets the file and the line.
-void for_each_line(FileSystem& files, const std::string& path, const std::function<void(const std::string&)>& visit);
+// In order of preference, unless one is `asked` for.
+std::vector<std::string> image_column_names(const std::string& asked);
+// Throws DataError for a file that is far larger than any image, without reading it.
+std::string read_image_file(FileSystem& files, const std::string& path);
+// The bytes as they are, unless the EXIF orientation turns the image, or a `max_side` above 0 shrinks it.
+std::string upright_image(std::string encoded, std::int64_t max_side);
+
+// Of classes that differ only in case, in a kind of space, or in how an accent is encoded. The names are UTF-8.
+void warn_of_look_alikes(const std::set<std::string>& names);
 // A coordinate or a size, with this decimal mark. Throws UserError with its `name`.
 double pixel_number(const std::string& name, const std::string& text, char mark);
 

@@ -84,13 +84,14 @@ std::string pipeline_text(const Converted& converted, const std::string& label_m
 
 std::string yaml_text(const Converted& converted, const std::string& label_map,
                       const std::optional<std::string>& weights) {
-  constexpr std::int64_t kEpochs = 3, kMostSteps = 100'000;
+  constexpr std::int64_t kMostSteps = 100'000;
+  const std::int64_t epochs = converted.experiment == "amoebanet_d_small" ? 8 : 3;
   ConfigTree tree = experiment_defaults(converted.experiment);
   const RunConfig run = read_run_config(tree);
   // The recipe's own steps are the least, as they suit a small set.
   const std::int64_t steps =
       std::max(run.trainer.train_steps,
-               std::min(converted.records * kEpochs / run.train_data.batch_size / 100 * 100, kMostSteps));
+               std::min(converted.records * epochs / run.train_data.batch_size / 100 * 100, kMostSteps));
   std::string text = concat("# For --experiment=", converted.experiment, "\n");
   const auto add = [&](const std::string& key, const std::string& value) { text += concat(key, ": ", value, "\n"); };
   add("task.train_data.input_path", concat("[", quoted(pattern_of(converted.files)), "]"));
@@ -103,6 +104,7 @@ std::string yaml_text(const Converted& converted, const std::string& label_map,
   const std::string start = weights.value_or(run.init.source);
   add("task.init_checkpoint", start.empty() ? "null" : quoted(start));
   for (const Assignment& setting : parse_pairs(converted.settings, "")) add(setting.key, setting.value.show());
+  if (!tree.at("trainer.train_epochs").value.is_null()) return text;
   add("trainer.train_steps", concat(steps));
   tree.apply(scale_steps(tree, static_cast<double>(steps) / static_cast<double>(run.trainer.train_steps)));
   for (const std::string& key : schedule_keys(tree).steps) add(key, tree.at(key).value.show());

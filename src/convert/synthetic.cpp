@@ -10,6 +10,7 @@ namespace {
 
 Generated generate(Family family, Random random, std::int64_t index) {
   if (finds_objects(family)) return generate_shapes(random.fork("shapes").fork(index), index);
+  if (family == Family::kClassification) return generate_fake_imagenet(random.fork("imagenet").fork(index), index);
   if (family == Family::kImageRegression) return generate_keypoints(random.fork("keypoints").fork(index));
   return generate_noisy_notes(random.fork("notes").fork(index));
 }
@@ -29,6 +30,8 @@ Converted convert_synthetic(FileSystem& files, const SyntheticRequest& request, 
   });
   converted.experiment = family == Family::kSsd ? kStarterSsd : request.experiment;
   if (finds_objects(family)) converted.classes = {{1, "circle"}, {2, "square"}, {3, "triangle"}};
+  for (std::int64_t label = 1; family == Family::kClassification && label <= kFakeClasses; ++label)
+    converted.classes[label] = fake_synset(label);
   return converted;
 }
 

@@ -26,15 +26,9 @@ struct Row {
   std::vector<double> labels;
 };
 
-// In order of preference.
-std::vector<std::string> image_column_names(const TableConversion& request) {
-  if (!request.image_column.empty()) return {request.image_column};
-  return {"image", "filename", "file_name", "file", "image_path", "image_name", "path", "image_id"};
-}
-
 Columns choose_columns(const CsvFile& table, const TableConversion& request) {
   const std::vector<std::string>& header = table.header().cells;
-  Columns columns{.image = table.find_column(image_column_names(request)).value_or(0)};
+  Columns columns{.image = table.find_column(image_column_names(request.image_column)).value_or(0)};
   for (const std::string& list : request.label_columns) {
     for (const std::string& name : table.find_column({list}) ? std::vector{list} : split(list, ',')) {
       const auto found = table.find_column({std::string(trim(name))});
@@ -79,7 +73,7 @@ std::string settings_for(const std::set<std::pair<std::int64_t, std::int64_t>>& 
 
 Converted convert_table(FileSystem& files, const TableConversion& request, const ShardPlan& plan) {
   require_folder(files, request.images, "give --images the folder that holds the pictures");
-  const CsvFile table(files, request.csv, image_column_names(request),
+  const CsvFile table(files, request.csv, image_column_names(request.image_column),
                       "name the column of file names with --image_column");
   const Columns columns =
       located(concat(request.csv, ", line ", table.header().line), [&] { return choose_columns(table, request); });

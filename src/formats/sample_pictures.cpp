@@ -54,17 +54,22 @@ Image picture_of_detections(const Image& input, ImageSize stored, std::vector<Co
   return rgb;
 }
 
+Image picture_with_lines(const Image& input, const std::vector<std::string>& lines) {
+  Image rgb = fitted(input, input.size);
+  for (std::int64_t row = 0; const std::string& line : lines)
+    draw_label(rgb, ++row * (kTextHeight + 4), 0, line, kWhite, kTextHeight);
+  return rgb;
+}
+
 Image picture_of_values(const Image& input, std::span<const float> predicted, std::span<const float> labels,
                         const ClassNames& names) {
   constexpr std::int64_t kMostValues = 3;
-  Image rgb = fitted(input, input.size);
+  std::vector<std::string> lines;
   for (std::int64_t i = 0; i < std::min(std::ssize(labels), kMostValues); ++i) {
     const std::string name = names.contains(i) ? names.at(i) : concat("label ", i);
-    draw_label(rgb, (i + 1) * (kTextHeight + 4), 0,
-               concat(name, ": ", short_number(predicted[i]), ", truly ", short_number(labels[i])), kWhite,
-               kTextHeight);
+    lines.push_back(concat(name, ": ", short_number(predicted[i]), ", truly ", short_number(labels[i])));
   }
-  return rgb;
+  return picture_with_lines(input, lines);
 }
 
 Image picture_of_waves(const std::vector<std::pair<std::string, std::span<const float>>>& waves) {

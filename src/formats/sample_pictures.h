@@ -15,6 +15,7 @@ Image picture_of_input(std::span<const float> values, std::int64_t row_width, Im
 // `detections` are in the pixels of an image of the `stored` size.
 Image picture_of_detections(const Image& input, ImageSize stored, std::vector<CocoObject> detections,
                             const ClassNames& names);
+Image picture_with_lines(const Image& input, const std::vector<std::string>& lines);
 // With the first few values, predicted and true.
 Image picture_of_values(const Image& input, std::span<const float> predicted, std::span<const float> labels,
                         const ClassNames& names);

@@ -26,12 +26,13 @@ void transpose(const float* rows, std::size_t count, std::size_t columns, float*
 TfWeights find_tf_weights(const TfCheckpoint& checkpoint) {
   TfWeights found = find_garden_weights(checkpoint);
   if (found.keys.empty()) found = find_ssd_weights(checkpoint);
+  if (found.keys.empty()) found = find_amoebanet_weights(checkpoint);
   if (found.keys.empty()) found = find_older_weights(checkpoint);
   if (!found.keys.empty()) return found;
-  throw UserError("the checkpoint holds no ResNet or MobileNet V2 of a kind that Headway knows", "",
+  throw UserError("the checkpoint holds no ResNet, MobileNet V2 or AmoebaNet of a kind that Headway knows", "",
                   "give one of Model Garden's Mask R-CNN or ResNet, a TF1 ResNet with layers named conv2d_N, a TF2 "
-                  "checkpoint of the "
-                  "Object Detection API's SSD MobileNet V2, or a hub name such as hf://timm/resnet50.a1_in1k");
+                  "checkpoint of the Object Detection API's SSD MobileNet V2, one of amoeba_net.py, or a hub name such "
+                  "as hf://timm/resnet50.a1_in1k");
 }
 
 std::vector<std::int64_t> our_shape(std::vector<std::int64_t> shape) {

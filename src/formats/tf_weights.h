@@ -7,7 +7,7 @@
 
 namespace headway {
 
-// Where a TensorFlow checkpoint keeps the weights of a Mask R-CNN or an SSD, or of the backbone of one.
+// Where a TensorFlow checkpoint keeps the weights of a Mask R-CNN, an SSD or an AmoebaNet, or of a backbone.
 struct TfWeights {
   std::string experiment = "maskrcnn_resnetfpn_coco";
   Lineage lineage = Lineage::kGarden;  // TF1's ResNets are built as the older trainer's.
@@ -27,9 +27,10 @@ std::vector<std::int64_t> our_shape(std::vector<std::int64_t> shape);
 // Reads and checks a float32 tensor, with a kernel's last dimension brought to the front, which is channels-last order.
 void read_channels_last(const TfCheckpoint& checkpoint, const std::string& key, std::span<float> values);
 
-// The three ways of finding them. Each leaves `keys` empty if the checkpoint is not of its kind.
+// The ways of finding them. Each leaves `keys` empty if the checkpoint is not of its kind.
 TfWeights find_garden_weights(const TfCheckpoint& checkpoint);
 TfWeights find_ssd_weights(const TfCheckpoint& checkpoint);
+TfWeights find_amoebanet_weights(const TfCheckpoint& checkpoint);
 TfWeights find_older_weights(const TfCheckpoint& checkpoint);
 
 }  // namespace headway

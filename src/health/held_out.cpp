@@ -30,6 +30,7 @@ std::optional<std::size_t> rank_of(const std::string& name) {
     return std::nullopt;
   const bool is_top_k = mentions(lower, "top") && !mentions(lower, "top_1_");
   if (is_top_k) return 5;
+  if (lower == "mean_rank") return 6;
   for (std::size_t i = 0; i < kEndings.size(); ++i) {
     if (lower.ends_with(kEndings.at(i))) return i;
   }
@@ -55,6 +56,7 @@ std::vector<Score> scores_of(const History& history) {
   std::multimap<std::size_t, Score> ranked;
   for (const auto& [name, curve] : history.held_out) {
     const bool is_chosen = name == history.chosen_metric;
+    if (name == "accuracy" && !is_chosen && history.held_out.contains("top_1_accuracy")) continue;
     const auto rank = is_chosen ? 0 : rank_of(name);
     Score score = score_of(name, curve, is_chosen ? history.chosen_is_highest : is_higher_better(name));
     const double last = curve.empty() ? NAN : curve.last().value;
@@ -167,8 +169,8 @@ std::optional<Finding> overfitting(const History& history, const Score& held_out
 }  // namespace
 
 bool is_higher_better(std::string_view metric) {
-  constexpr std::array<std::string_view, 10> kParts{"loss",    "error",      "mae",  "mse",  "mape",
-                                                    "entropy", "perplexity", "_wer", "_cer", "false_"};
+  constexpr std::array<std::string_view, 11> kParts{"mean_rank", "loss",       "error", "mae",  "mse",   "mape",
+                                                    "entropy",   "perplexity", "_wer",  "_cer", "false_"};
   const std::string lower = concat("_", to_lower(metric));
   return std::ranges::none_of(kParts, [&](std::string_view part) { return mentions(lower, part); });
 }

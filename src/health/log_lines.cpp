@@ -63,6 +63,14 @@ std::string api_eval_lines(std::int64_t step, const Scalars& output) {
   return lines;
 }
 
+std::string classifier_lines(std::int64_t step, const Scalars& scores, double images_per_second) {
+  return fmt::format(
+      "Evaluation results: {{'loss': {}, 'top_1_accuracy': {}, 'global_step': {}, 'top_5_accuracy': {}}}\n"
+      "Inference speed = {:.1f} images per second.",
+      python_float(scores.at("validation_loss")), python_float(scores.at("top_1_accuracy")), step,
+      python_float(scores.at("top_5_accuracy")), images_per_second);
+}
+
 std::string train_start_line(std::int64_t step, std::int64_t until) {
   return fmt::format("train | step: {: 6} | training until step {}...", step, until);
 }

@@ -15,6 +15,9 @@ std::string eval_start_line(std::int64_t step, std::int64_t steps);
 std::string eval_line(std::int64_t step, std::int64_t steps, double steps_per_second, double seconds,
                       const Scalars& output);
 
+// AmoebaNet's results, and the speed that its predict mode prints.
+std::string classifier_lines(std::int64_t step, const Scalars& scores, double images_per_second);
+
 // The Object Detection API's, likewise. They take scalars with its tags.
 std::string api_train_lines(std::int64_t step, double seconds_per_step, const Scalars& output);
 std::string api_eval_lines(std::int64_t step, const Scalars& output);

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/class_scores.h"
 #include "health/chart.h"
 #include "health/status_text.h"
 #include "input/damage_ledger.h"
@@ -136,6 +137,37 @@ std::string pictures(FileSystem& files, const History& history) {
   return within(R"(<div class="tiles pictures">)", tiles, "</div>");
 }
 
+std::string class_table(std::span<const ClassScores::Class> classes) {
+  std::string rows;
+  for (const ClassScores::Class& one : classes) {
+    const double share = static_cast<double>(one.correct) / static_cast<double>(one.images);
+    rows +=
+        row(one.name, {fmt::format("{:.1f}%", 100 * share), concat(grouped(one.correct), " of ", grouped(one.images))},
+            bar(share));
+  }
+  return within("<table>", rows, "</table>");
+}
+
+// Empty unless the run is a classifier's.
+std::string class_sections(FileSystem& files, const std::string& model_dir) {
+  constexpr std::size_t kOpenRows = 20;
+  const auto scores = model_dir.empty() ? std::nullopt : read_class_scores(files, held_out_folder_of(files, model_dir));
+  if (!scores) return "";
+  const std::span classes(scores->classes);
+  const std::size_t shown = std::min(classes.size(), kOpenRows);
+  std::string confusions;
+  for (const ClassScores::Confusion& one : scores->confusions)
+    confusions += row(one.truth, {"taken for " + one.predicted, concat(grouped(one.images), " of ", grouped(one.of))},
+                      bar(static_cast<double>(one.images) / static_cast<double>(one.of)));
+  return section(concat("Accuracy by class at step ", grouped(scores->step), ", the lowest first"),
+                 class_table(classes.first(shown)) +
+                     within(concat("<details><summary>", classes.size() - shown, " more</summary>"),
+                            class_table(classes.subspan(shown)), "</details>"),
+                 "") +
+         section("Worst confusions", within("<table>", confusions, "</table>"),
+                 "No image was taken for another class.");
+}
+
 }  // namespace
 
 std::string status_page(FileSystem& files, const std::string& title, const RunReport& report) {
@@ -147,6 +179,7 @@ std::string status_page(FileSystem& files, const std::string& title, const RunRe
       fmt::format(", on {:%Y-%m-%d at %H:%M} UTC</p>\n", fmt::gmtime(std::time(nullptr))), overview(report.status),
       section("Training", training_charts(report.history), "No curve is stored."),
       section("Held-out scores", held_out_charts(report), "No evaluation is stored."),
+      class_sections(files, report.folder),
       section("Sample predictions", pictures(files, report.history), "No picture is stored."),
       section("Where the time goes", time_table(report.status), "Only a run of Headway's says."),
       section("Damage and restarts", trouble_table(files, report), "None is recorded."), "</html>\n");

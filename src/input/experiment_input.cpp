@@ -3,9 +3,11 @@
 #include <set>
 
 #include "base/text.h"
+#include "config/epochs.h"
 #include "config/experiments.h"
 #include "config/overrides.h"
 #include "formats/audio_record.h"
+#include "input/classification_parser.h"
 #include "input/denoising_parser.h"
 #include "input/maskrcnn_parser.h"
 #include "input/regression_parser.h"
@@ -56,6 +58,19 @@ void complete_sound(ConfigTree& tree, bool training, const ShardSet& shards, con
   });
 }
 
+// An evaluation takes from the run what its own flags leave out, and has no use for the auxiliary head.
+void recall_classifier(ConfigTree& tree, const std::vector<Assignment>& params) {
+  for (Assignment stored : params) {
+    const std::string& key = stored.key;
+    const bool matters = key.starts_with("task.model.") || key == "task.preprocessing" ||
+                         key == "task.losses.label_smoothing" || key == "task.validation_data.center_crop_fraction" ||
+                         key == "trainer.train_steps" || key.starts_with("trainer.optimizer_config.ema");
+    stored.origin = ConfigTree::kDefaultOrigin;
+    if (matters && tree.has(key) && !tree.is_set_by_user(key)) tree.apply({stored});
+  }
+  tree.apply({{.key = "task.model.backbone.amoebanet.use_aux_head", .value = {.scalar = "false"}}});
+}
+
 // Objects that have names and no numbers, and no label map, are numbered in the order of their names.
 void complete_labels(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse) {
   constexpr std::int64_t kFewRecords = 8;
@@ -78,44 +93,31 @@ void complete_labels(ConfigTree& tree, bool training, const ShardSet& shards, co
   tree.apply({{.key = "task.labels", .value = {.list = labels}, .origin = "the names in the records"}});
 }
 
-void complete_steps(ConfigTree& tree, const ShardSet& shards) {
-  const Section trainer(tree, "trainer");
-  const auto epochs = trainer.optional_number("train_epochs", 1e-9);
-  if (!epochs) return;
-  const double steps = std::ceil(std::min(*epochs * static_cast<double>(shards.record_count()) /
-                                              static_cast<double>(read_data_config(tree, true).batch_size),
-                                          1e15) -
-                                 1e-9);
-  // A schedule that has an end comes to end with the run.
-  const ScheduleKeys keys = schedule_keys(tree);
-  const auto planned = static_cast<double>(keys.end.empty() ? trainer.integer("train_steps", 0) : schedule_end(tree));
-  if (planned > 0) tree.apply(scale_steps(tree, steps / planned));
-  tree.apply({{.key = "trainer.train_steps",
-               .value = {.scalar = concat(std::llround(steps))},
-               .origin = "trainer.train_epochs"}});
-}
-
 }  // namespace
 
 void complete_from_records(ConfigTree& tree, bool training, const ShardSet& shards, const Pulse& pulse) {
   const Family family = family_of(tree.experiment());
-  if (training) complete_steps(tree, shards);
+  if (training) plan_epochs(tree, shards.record_count());
   if (family == Family::kAudioDenoising) complete_sound(tree, training, shards, pulse);
   if (finds_objects(family)) complete_labels(tree, training, shards, pulse);
 }
 
 void complete_from_params(ConfigTree& tree, const std::string& params) {
-  for (const Assignment& stored : parse_yaml(params, "params.yaml")) {
+  const std::vector<Assignment> settings = parse_yaml(params, "params.yaml");
+  for (const Assignment& stored : settings) {
     const bool is_open = stored.key == "task.labels" && tree.has(stored.key) && tree.at(stored.key).value.is_null();
     if (is_open || (stored.key == "trainer.train_steps" && !tree.at("trainer.train_epochs").value.is_null()))
       tree.apply({stored});
   }
+  if (family_of(tree.experiment()) == Family::kClassification) recall_classifier(tree, settings);
 }
 
 std::unique_ptr<Parser> make_parser(const ConfigTree& tree, bool training) {
   const Family family = family_of(tree.experiment());
   if (family == Family::kSsd && training) return std::make_unique<SsdTrainParser>(read_ssd_config(tree));
   if (family == Family::kSsd) return std::make_unique<SsdEvalParser>(read_ssd_config(tree));
+  if (family == Family::kClassification)
+    return std::make_unique<ClassificationParser>(read_classification_config(tree), training);
   if (family == Family::kImageRegression)
     return std::make_unique<RegressionParser>(read_regression_config(tree), training);
   if (family == Family::kAudioDenoising)

@@ -41,6 +41,7 @@ struct Rectangle {
 struct Decoding {
   std::int64_t shrink = 1;                                                                     // 1, 2, 4 or 8.
   Rectangle wanted{.top = 0, .left = 0, .bottom = kMaxImagePixels, .right = kMaxImagePixels};  // After shrinking.
+  bool is_accurate = false;  // With Pillow's inverse DCT, and not TensorFlow's quicker one.
 };
 
 // At least the wanted pixels, with the values that they have when all are decoded.

@@ -92,7 +92,7 @@ ImagePart decode_jpeg(std::string_view encoded, const Decoding& decoding) {
   jpeg_progress_mgr progress{.progress_monitor = limit_scans};
   jpeg.progress = &progress;
   jpeg.out_color_space = has_inks ? JCS_CMYK : JCS_RGB;
-  jpeg.dct_method = JDCT_IFAST;  // TensorFlow's default.
+  jpeg.dct_method = decoding.is_accurate ? JDCT_ISLOW : JDCT_IFAST;
   jpeg.scale_denom = decoding.shrink;
   jpeg_start_decompress(&jpeg);
 

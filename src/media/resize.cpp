@@ -45,13 +45,13 @@ std::vector<Tap> linear_taps(std::int64_t from, std::int64_t to, std::int64_t fi
   return taps;
 }
 
-// Rows are blended first: this loop is contiguous, so the compiler vectorises it.
-void blend_rows(const Image& rgb, const Tap& row, std::int64_t left, std::int64_t right, std::span<float> blended) {
-  const std::uint8_t* upper = rgb.at(row.low, 0);
-  const std::uint8_t* lower = rgb.at(row.high, 0);
-  const float weight = row.weight;
-  for (std::int64_t i = left * 3; i < right * 3; ++i)
-    blended[i] = static_cast<float>(upper[i]) + static_cast<float>(lower[i] - upper[i]) * weight;
+Levels Normalization::levels() const {
+  Levels levels{};
+  for (int c = 0; c < 3; ++c) {
+    levels.gain[c] = 1 / (255 * deviation[c]);
+    levels.offset[c] = -mean[c] / deviation[c];
+  }
+  return levels;
 }
 
 Image resize_by_area(const Image& image, ImageSize size) {
@@ -92,28 +92,11 @@ Rectangle pixels_read(const ResizePlan& plan, ImageSize image) {
 
 void resize_and_normalize(const ImagePart& part, const ResizePlan& plan, const Normalization& normalization,
                           std::span<float> out, std::int64_t out_width) {
-  const Image& rgb = part.rgb;
   const auto rows = row_taps(plan, part.whole, part.top);
   const auto columns = column_taps(plan, part.whole, part.left);
-  std::array<float, 3> gain{};
-  std::array<float, 3> shift{};
-  for (int c = 0; c < 3; ++c) {
-    gain[c] = 1 / (255 * normalization.deviation[c]);
-    shift[c] = -normalization.mean[c] / normalization.deviation[c];
-  }
-  const auto [left, right] = span_of(columns);
-  std::vector<float> blended(rgb.size.width * 3);
-  for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
-    blend_rows(rgb, rows[y], left, right, blended);
-    float* pixel = &out[y * out_width * 3];
-    for (const Tap& column : columns) {
-      for (int c = 0; c < 3; ++c) {
-        const float low = blended[column.low * 3 + c];
-        *pixel++ = (low + (blended[column.high * 3 + c] - low) * column.weight) * gain[c] + shift[c];
-      }
-    }
-    std::fill_n(pixel, (out_width - std::ssize(columns)) * 3, 0.0F);
-  }
+  interpolate(part.rgb, rows, columns, normalization.levels(), {.values = out, .row_step = out_width * 3});
+  for (std::int64_t y = 0; y < std::ssize(rows); ++y)
+    std::ranges::fill(out.subspan(y * out_width * 3, out_width * 3).subspan(columns.size() * 3), 0.0F);
   std::ranges::fill(out.subspan(rows.size() * out_width * 3), 0.0F);
 }
 

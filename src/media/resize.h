@@ -5,22 +5,13 @@
 #include <span>
 #include <vector>
 
-#include "media/image.h"
+#include "media/interpolate.h"
 
 namespace headway {
-
-// One output position of a linear resize: the value is source[low] + (source[high] - source[low]) * weight.
-struct Tap {
-  std::int64_t low, high;
-  float weight;
-};
 
 // Outputs [first, first + count) of resizing `from` values to `to`, with half-pixel centres and no antialiasing,
 // as TensorFlow 2 and OpenCV do it.
 std::vector<Tap> linear_taps(std::int64_t from, std::int64_t to, std::int64_t first, std::int64_t count);
-
-// Columns [left, right) of one output row, before they are resized. `blended` has room for a whole row of `rgb`.
-void blend_rows(const Image& rgb, const Tap& row, std::int64_t left, std::int64_t right, std::span<float> blended);
 
 // For pictures to look at: each pixel is the mean of those that it covers.
 Image resize_by_area(const Image& image, ImageSize size);
@@ -41,6 +32,8 @@ Rectangle pixels_read(const ResizePlan& plan, ImageSize image);
 // value = (byte / 255 - mean) / deviation, for each channel.
 struct Normalization {
   std::array<float, 3> mean, deviation;
+
+  [[nodiscard]] Levels levels() const;
 };
 
 // Carries out `plan` and normalises in one pass, computing only the window. `out` is [rows, out_width, 3]; what the

@@ -8,8 +8,8 @@ namespace headway {
 namespace {
 
 // Counted from `origin`.
-std::vector<Tap> stretch_taps(std::int64_t begin, std::int64_t end, std::int64_t count, bool flips,
-                              std::int64_t origin) {
+std::vector<Tap> stretch_taps(std::int64_t begin, std::int64_t end, std::int64_t count, bool flips, std::int64_t origin,
+                              bool has_centred_pixels) {
   const std::int64_t length = end - begin;
   const float scale = static_cast<float>(length) / static_cast<float>(count);
   const auto place = [&](std::int64_t i) {
@@ -17,7 +17,8 @@ std::vector<Tap> stretch_taps(std::int64_t begin, std::int64_t end, std::int64_t
   };
   std::vector<Tap> taps(count);
   for (std::int64_t i = 0; i < count; ++i) {
-    const float source = static_cast<float>(i) * scale;
+    const auto at = static_cast<float>(i);
+    const float source = has_centred_pixels ? std::max((at + 0.5F) * scale - 0.5F, 0.0F) : at * scale;
     const auto low = static_cast<std::int64_t>(source);
     taps[i] = {.low = place(low), .high = place(low + 1), .weight = source - static_cast<float>(low)};
   }
@@ -63,24 +64,18 @@ Decoding View::decoding(std::string_view encoded, ImageSize out, bool may_shrink
   return {.shrink = shrink, .wanted = window_in(shrink > 1 ? decoded_size(encoded, shrink) : image_)};
 }
 
-void View::stretch(const ImagePart& pixels, ImageSize size, std::span<float> out) const {
+void View::stretch(const ImagePart& pixels, ImageSize size, std::span<float> out, const Stretching& stretching) const {
   const Rectangle window = window_in(pixels.whole);
   const ImageSize stored = transposed(size, is_transposed_);
-  const auto rows = stretch_taps(window.top, window.bottom, stored.height, flips_y_, pixels.top);
-  const auto columns = stretch_taps(window.left, window.right, stored.width, flips_x_, pixels.left);
-  const std::int64_t row_step = is_transposed_ ? 3 : size.width * 3;
-  const std::int64_t column_step = is_transposed_ ? size.width * 3 : 3;
-  std::vector<float> blended(pixels.rgb.size.width * 3);
-  for (std::int64_t y = 0; y < stored.height; ++y) {
-    blend_rows(pixels.rgb, rows[y], window.left - pixels.left, window.right - pixels.left, blended);
-    for (std::int64_t at = y * row_step; const Tap& column : columns) {
-      for (int c = 0; c < 3; ++c) {
-        const float low = blended[column.low * 3 + c];
-        out[at + c] = (low + (blended[column.high * 3 + c] - low) * column.weight) * (1 / 255.0F);
-      }
-      at += column_step;
-    }
-  }
+  auto rows =
+      stretch_taps(window.top, window.bottom, stored.height, flips_y_, pixels.top, stretching.has_centred_pixels);
+  auto columns =
+      stretch_taps(window.left, window.right, stored.width, flips_x_, pixels.left, stretching.has_centred_pixels);
+  if (stretching.mirrors_result) std::ranges::reverse(is_transposed_ ? rows : columns);
+  interpolate(pixels.rgb, rows, columns, stretching.levels,
+              {.values = out,
+               .row_step = is_transposed_ ? 3 : size.width * 3,
+               .column_step = is_transposed_ ? size.width * 3 : 3});
 }
 
 Image View::turn(const Image& image) const {

@@ -2,9 +2,16 @@
 
 #include <span>
 
-#include "media/image.h"
+#include "media/interpolate.h"
 
 namespace headway {
+
+// A bilinear resize. By default it is TensorFlow 1's, and gives values from 0 to 1.
+struct Stretching {
+  Levels levels{.gain = {1 / 255.0F, 1 / 255.0F, 1 / 255.0F}};
+  bool has_centred_pixels = false;  // As in TensorFlow 2.
+  bool mirrors_result = false;      // Without centred pixels, that differs from mirroring the view.
+};
 
 // A part of an image, mirrored and turned. Changing it moves no pixel.
 class View {
@@ -23,8 +30,8 @@ class View {
 
   // What stretch() needs. If `may_shrink`, it is at the smallest scale that leaves as many pixels as `out` has.
   [[nodiscard]] Decoding decoding(std::string_view encoded, ImageSize out, bool may_shrink) const;
-  // TensorFlow 1's bilinear resize, without half-pixel centres, into [height, width, 3] of values from 0 to 1.
-  void stretch(const ImagePart& pixels, ImageSize size, std::span<float> out) const;
+  // Into [height, width, 3].
+  void stretch(const ImagePart& pixels, ImageSize size, std::span<float> out, const Stretching& stretching = {}) const;
   // Of a view that is not cropped. `image` may be at any scale.
   [[nodiscard]] Image turn(const Image& image) const;
   // The same for a point (y, x) in fractions of the image.

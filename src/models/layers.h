@@ -69,12 +69,10 @@ class BatchNorm {
   // ReLU(norm(input) + shortcut). `shortcut` may be undefined.
   [[nodiscard]] Tensor relu(const Pass& pass, const Tensor& input, const Tensor& shortcut = {}) const;
 
-  // ReLU6(norm(input)), and norm(input) + shortcut, in one pass each. The moving variance is the unbiased one.
-  [[nodiscard]] Tensor relu6(const Pass& pass, const Tensor& input) const {
-    return norm_relu6_add(input, state(pass), true, {}, pass.form);
-  }
-  [[nodiscard]] Tensor plus(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {
-    return norm_relu6_add(input, state(pass), false, shortcut, pass.form);
+  // activation(norm(input)) + shortcut, in one pass. The moving variance is the unbiased one.
+  [[nodiscard]] Tensor fused(const Pass& pass, const Tensor& input, Activation activation,
+                             const Tensor& shortcut = {}) const {
+    return norm_activate_add(input, state(pass), activation, shortcut, pass.form);
   }
 
  private:

@@ -32,10 +32,12 @@ class ConvNorm {
       : conv_(layout, name + ".conv", shape, style, {.kind = kind}),
         norm_(layout, name + ".norm", shape.out, style.norm) {}
   // With ReLU6.
-  Tensor operator()(const Pass& pass, const Tensor& input) const { return norm_.relu6(pass, conv_(pass, input)); }
+  Tensor operator()(const Pass& pass, const Tensor& input) const {
+    return norm_.fused(pass, conv_(pass, input), Activation::kRelu6);
+  }
   // Without. `shortcut` may be undefined.
   [[nodiscard]] Tensor linear(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {
-    return norm_.plus(pass, conv_(pass, input), shortcut);
+    return norm_.fused(pass, conv_(pass, input), Activation::kNone, shortcut);
   }
 
  private:

@@ -33,9 +33,7 @@ Regressor::Regressor(const RegressionConfig& config, ResNetStyle style)
               {.initializer = normal(0.01), .depends_on_classes = true}),
       label_mean_(add_statistic(layout_, "head.label_mean", config.label_count())),
       label_scale_(add_statistic(layout_, "head.label_scale", config.label_count())) {
-  for (WeightId id = 0; id < layout_.specs().size(); ++id) {
-    layout_.at(id).is_frozen = config.freeze_backbone && layout_.at(id).name.starts_with("backbone.");
-  }
+  if (config.freeze_backbone) layout_.freeze("backbone.");
 }
 
 Tensor Regressor::predict(const Pass& pass, const Tensor& images) const {

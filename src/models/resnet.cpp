@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "ops/pooling.h"
 
 namespace headway {
 namespace {
@@ -84,7 +85,7 @@ ResNet::Block ResNet::make_block(Layout& layout, const std::string& name, Conv::
 
 std::vector<Tensor> ResNet::operator()(const Pass& pass, const Tensor& images) const {
   Tensor x = max_pool(stem_.norm.relu(pass, stem_.conv(pass, images)),
-                      style_ == ResNetStyle::kPyTorch ? Padding::kSymmetric : Padding::kSame);
+                      {.padding = style_ == ResNetStyle::kPyTorch ? Padding::kSymmetric : Padding::kSame}, pass.form);
   std::vector<Tensor> maps;
   for (const auto& stage : stages_) {
     for (const Block& block : stage) {

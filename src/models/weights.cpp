@@ -18,6 +18,10 @@ std::int64_t Layout::trainable_count() const {
   return count;
 }
 
+void Layout::freeze(std::string_view name_prefix) {
+  for (WeightSpec& spec : specs_) spec.is_frozen |= spec.name.starts_with(name_prefix);
+}
+
 Tensor initial_value(const WeightSpec& spec, std::uint64_t seed) {
   const at::Generator generator = at::detail::createCPUGenerator(Random(seed).fork(spec.name).bits(0));
   const Tensor tensor = at::empty(spec.shape);
@@ -28,11 +32,10 @@ Tensor initial_value(const WeightSpec& spec, std::uint64_t seed) {
     case Initializer::Kind::kUniform:
       return tensor.uniform_(-value, value, generator);
     case Initializer::Kind::kTruncatedNormal: {
-      constexpr double kDeviationOfCutNormal = 0.87962566103423978;  // Cut at two deviations.
       const double mass = std::erf(std::numbers::sqrt2);
       return tensor.uniform_(-mass, mass, generator)
           .erfinv_()
-          .mul_(std::numbers::sqrt2 * value / kDeviationOfCutNormal);
+          .mul_(std::numbers::sqrt2 * value / Initializer::kDeviationOfCutNormal);
     }
     default:
       return tensor.fill_(value);

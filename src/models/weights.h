@@ -5,6 +5,7 @@
 namespace headway {
 
 struct Initializer {
+  static constexpr double kDeviationOfCutNormal = 0.87962566103423978;  // Cut at two deviations.
   enum class Kind : std::uint8_t { kConstant, kNormal, kTruncatedNormal, kUniform };
   Kind kind = Kind::kConstant;
   double value = 0;  // The constant, the standard deviation of the result, or the uniform's limit.
@@ -44,6 +45,7 @@ class Layout {
   [[nodiscard]] const std::vector<WeightSpec>& specs() const { return specs_; }
   [[nodiscard]] WeightSpec& at(WeightId id) { return specs_.at(id); }
   [[nodiscard]] std::int64_t trainable_count() const;
+  void freeze(std::string_view name_prefix);
 
  private:
   std::vector<WeightSpec> specs_;

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
-#include <ATen/ops/max_pool2d.h>
 
 #include <algorithm>
 
@@ -32,11 +31,6 @@ Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, s
   if (down == window - 1 && across == down) return at::conv2d(input, kernel, bias, stride, window / 2, 1, groups);
   return at::conv2d(at::constant_pad_nd(input, {across / 2, across - across / 2, down / 2, down - down / 2}), kernel,
                     bias, stride, at::IntArrayRef{0}, 1, groups);
-}
-
-Tensor max_pool(const Tensor& input, Padding padding) {
-  const bool same = padding == Padding::kSame;
-  return at::max_pool2d(input, 3, 2, same ? 0 : 1, 1, /*ceil_mode=*/same);
 }
 
 }  // namespace headway

@@ -15,7 +15,4 @@ enum class Padding : std::uint8_t {
 Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, std::int64_t stride, Padding padding,
                 Form form);
 
-// 3x3 with a stride of 2. The input's sides must be even.
-Tensor max_pool(const Tensor& input, Padding padding);
-
 }  // namespace headway

@@ -119,7 +119,7 @@ class Chunks {
 };
 
 // `facts` is [4, channels]: the mean, the gain, the offset, and one over the deviation.
-NormRows rows_of(const Tensor& input, const Tensor& facts, bool clips) {
+NormRows rows_of(const Tensor& input, const Tensor& facts, double ceiling) {
   const std::int64_t channels = input.size(1);
   return {.input = floats_at(input),
           .rows = input.numel() / channels,
@@ -127,12 +127,12 @@ NormRows rows_of(const Tensor& input, const Tensor& facts, bool clips) {
           .centre = floats_at(facts),
           .gain = floats_at(facts, channels),
           .offset = floats_at(facts, 2 * channels),
-          .clips = clips};
+          .ceiling = static_cast<float>(ceiling)};
 }
 
-Tensor apply_norm(const Tensor& input, const Tensor& facts, bool clips, const Tensor& shortcut) {
+Tensor apply_norm(const Tensor& input, const Tensor& facts, double ceiling, const Tensor& shortcut) {
   Tensor output = empty_maps(input.sizes());
-  Chunks(rows_of(input, facts, clips)).for_each([&](const NormRows& rows, std::int64_t at) {
+  Chunks(rows_of(input, facts, ceiling)).for_each([&](const NormRows& rows, std::int64_t at) {
     norm_apply(rows, shortcut.defined() ? floats_at(shortcut, at) : nullptr, output.data_ptr<float>() + at);
   });
   return output;
@@ -144,10 +144,10 @@ Tensor facts_of(const Tensor& mean, const Tensor& variance, const NormState& sta
   return at::stack({mean, gain, state.shift - mean * gain, inverse}).to(at::kFloat);
 }
 
-// It saves only its input, and finds the ReLU6's mask again from that.
+// It saves only its input, and finds the activation's mask again from that.
 struct LearningNorm : torch::autograd::Function<LearningNorm> {
   static Tensor forward(AutogradContext* context, const Tensor& input, const Tensor& /*scale*/, const Tensor& /*shift*/,
-                        const std::optional<Tensor>& shortcut, const NormState& state, bool clips) {
+                        const std::optional<Tensor>& shortcut, const NormState& state, double ceiling) {
     const std::int64_t channels = input.size(1);
     const std::int64_t rows = input.numel() / channels;
     const Tensor centre = input.select(3, input.size(3) / 2).select(2, input.size(2) / 2).mean(0).contiguous();
@@ -162,15 +162,15 @@ struct LearningNorm : torch::autograd::Function<LearningNorm> {
                          state.share);
     const Tensor facts = facts_of(mean, variance, state);
     context->save_for_backward({input, facts});
-    context->saved_data["clips"] = clips;
+    context->saved_data["ceiling"] = ceiling;
     context->saved_data["adds"] = shortcut.has_value();
-    return apply_norm(input, facts, clips, shortcut.value_or(Tensor()));
+    return apply_norm(input, facts, ceiling, shortcut.value_or(Tensor()));
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const variable_list saved = context->get_saved_variables();
     const Tensor& facts = saved[1];
-    const NormRows all = rows_of(saved[0], facts, context->saved_data["clips"].toBool());
+    const NormRows all = rows_of(saved[0], facts, context->saved_data["ceiling"].toDouble());
     const Tensor incoming = channels_last(gradients[0]);
     const Tensor sums = Chunks(all).add_up([&](const NormRows& rows, std::int64_t at, float* out) {
       norm_gradient_sums(rows, floats_at(incoming, at), out);
@@ -198,20 +198,23 @@ Tensor convolve_depthwise(const Tensor& input, const Tensor& kernel, std::int64_
   return convolve(input, kernel, {}, stride, padding, Form::kPortable);
 }
 
-Tensor norm_relu6_add(const Tensor& input, const NormState& state, bool clips, const Tensor& shortcut, Form form) {
+Tensor norm_activate_add(const Tensor& input, const NormState& state, Activation activation, const Tensor& shortcut,
+                         Form form) {
+  const double ceiling = std::array<double, 3>{0, INFINITY, 6}.at(static_cast<std::size_t>(activation));
   const bool is_tuned = form == Form::kTuned && input.scalar_type() == at::kFloat;
   // One value has no unbiased variance, so it leaves the moving statistics alone.
   const bool is_lone = state.learns && input.numel() == input.size(1);
   const auto added = shortcut.defined() && is_tuned ? std::optional(channels_last(shortcut)) : std::nullopt;
   if (is_tuned && state.learns && !is_lone)
-    return LearningNorm::apply(channels_last(input), state.scale, state.shift, added, state, clips);
+    return LearningNorm::apply(channels_last(input), state.scale, state.shift, added, state, ceiling);
   if (is_tuned && !state.learns && !at::GradMode::is_enabled())
-    return apply_norm(channels_last(input), facts_of(state.mean, state.variance, state), clips,
+    return apply_norm(channels_last(input), facts_of(state.mean, state.variance, state), ceiling,
                       added.value_or(Tensor()));
   Tensor output = at::batch_norm(input, state.scale, state.shift, is_lone ? Tensor() : state.mean,
                                  is_lone ? Tensor() : state.variance, state.learns, state.share, state.epsilon,
                                  /*cudnn_enabled=*/true);
-  if (clips) at::hardtanh_(output, 0, 6);
+  if (activation == Activation::kRelu) output.relu_();
+  if (activation == Activation::kRelu6) at::hardtanh_(output, 0, 6);
   return shortcut.defined() ? output + shortcut : output;
 }
 

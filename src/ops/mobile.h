@@ -14,7 +14,10 @@ struct NormState {
   double share, epsilon;
 };
 
-// A batch norm over dimension 1, then ReLU6 if `clips`, and then the sum with `shortcut` if that is defined.
-Tensor norm_relu6_add(const Tensor& input, const NormState& state, bool clips, const Tensor& shortcut, Form form);
+enum class Activation : std::uint8_t { kNone, kRelu, kRelu6 };
+
+// A batch norm over dimension 1, then the activation, and then the sum with `shortcut` if that is defined.
+Tensor norm_activate_add(const Tensor& input, const NormState& state, Activation activation, const Tensor& shortcut,
+                         Form form);
 
 }  // namespace headway

@@ -8,21 +8,10 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "base/lanes-inl.h"
+#include "ops/channels-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace headway::HWY_NAMESPACE {
-
-// Channels come in eights, so half a wide vector is often left over.
-template <typename Body>
-HWY_INLINE void for_each_channel(std::int64_t begin, std::int64_t end, const Body& body) {
-  const hn::CappedTag<float, 16> wide;
-  const hn::CappedTag<float, 8> half;
-  constexpr std::int64_t kWide = hn::MaxLanes(wide), kHalf = hn::MaxLanes(half);
-  for (; begin + kWide <= end; begin += kWide) body(wide, begin);
-  for (; kHalf < kWide && begin + kHalf <= end; begin += kHalf) body(half, begin);
-  for (; begin < end; ++begin) body(hn::CappedTag<float, 1>(), begin);
-}
 
 // Calls body(tap, offset of its input pixel) for each tap of an output pixel that lies inside the image.
 template <typename Body>
@@ -124,9 +113,10 @@ HWY_INLINE void add_to_sums(Tag d, Vector first, Vector second, float* sums, std
 }
 
 template <typename Tag, typename Vector>
-HWY_INLINE Vector past_relu6(Tag d, bool clips, Vector gradient, Vector normed) {
-  return clips ? hn::IfThenElseZero(hn::And(hn::Gt(normed, hn::Zero(d)), hn::Lt(normed, hn::Set(d, 6))), gradient)
-               : gradient;
+HWY_INLINE Vector past_clip(Tag d, float ceiling, Vector gradient, Vector normed) {
+  return ceiling > 0
+             ? hn::IfThenElseZero(hn::And(hn::Gt(normed, hn::Zero(d)), hn::Lt(normed, hn::Set(d, ceiling))), gradient)
+             : gradient;
 }
 
 void moments_of_norm(const NormRows norm, float* sums) {
@@ -148,7 +138,10 @@ void output_of_norm(const NormRows norm, const float* shortcut, float* output) {
     const auto gain = hn::LoadU(d, norm.gain + channel), offset = hn::LoadU(d, norm.offset + channel);
     for (; at < end; at += norm.channels) {
       auto value = hn::MulAdd(hn::LoadU(d, norm.input + at), gain, offset);
-      if (norm.clips) value = hn::Min(hn::Max(value, hn::Zero(d)), hn::Set(d, 6));
+      if (norm.ceiling > 0) {  // These comparisons let a NaN through.
+        const auto ceiling = hn::Set(d, norm.ceiling);
+        value = hn::IfThenElse(hn::Gt(value, ceiling), ceiling, hn::IfThenZeroElse(hn::Lt(value, hn::Zero(d)), value));
+      }
       hn::StoreU(shortcut != nullptr ? hn::Add(value, hn::LoadU(d, shortcut + at)) : value, d, output + at);
     }
   });
@@ -162,7 +155,7 @@ void gradient_sums_of_norm(const NormRows norm, const float* gradient, float* su
     auto sum = hn::Zero(d), products = hn::Zero(d);
     for (; at < end; at += norm.channels) {
       const auto value = hn::LoadU(d, norm.input + at);
-      const auto passed = past_relu6(d, norm.clips, hn::LoadU(d, gradient + at), hn::MulAdd(value, gain, offset));
+      const auto passed = past_clip(d, norm.ceiling, hn::LoadU(d, gradient + at), hn::MulAdd(value, gain, offset));
       sum = hn::Add(sum, passed);
       products = hn::MulAdd(passed, hn::Sub(value, centre), products);
     }
@@ -177,7 +170,7 @@ void input_gradient_of_norm(const NormRows norm, const float* gradient, const fl
     const auto constant = hn::LoadU(d, terms + channel), slope = hn::LoadU(d, terms + norm.channels + channel);
     for (; at < end; at += norm.channels) {
       const auto value = hn::LoadU(d, norm.input + at);
-      const auto passed = past_relu6(d, norm.clips, hn::LoadU(d, gradient + at), hn::MulAdd(value, gain, offset));
+      const auto passed = past_clip(d, norm.ceiling, hn::LoadU(d, gradient + at), hn::MulAdd(value, gain, offset));
       hn::StoreU(hn::MulSub(gain, passed, hn::MulAdd(slope, hn::Sub(value, centre), constant)), d, output + at);
     }
   });

@@ -27,21 +27,22 @@ struct DepthwiseGradients {
 void depthwise_gradients(const DepthwiseShape& shape, const float* input, const float* taps,
                          const DepthwiseGradients& gradients, std::int64_t begin, std::int64_t end);
 
-// Some rows of a batch norm's input. The output is input * gain + offset for each channel, and then ReLU6 if `clips`.
+// Some rows of a batch norm's input. The output is input * gain + offset for each channel, which is clipped to
+// the range from 0 to `ceiling` if that is above 0.
 struct NormRows {
   const float* input;
   std::int64_t rows, channels;
   const float* centre;  // Sums are taken about it, which keeps their digits.
   const float* gain = nullptr;
   const float* offset = nullptr;
-  bool clips = false;
+  float ceiling = 0;
 };
 
 // `sums` [2, channels] gets those of d and of d * d, with d = input - centre.
 void norm_moments(const NormRows& norm, float* sums);
 // `shortcut` is added last, and may be null.
 void norm_apply(const NormRows& norm, const float* shortcut, float* output);
-// The sums of g and of g * d, with g the gradient that passes the ReLU6.
+// The sums of g and of g * d, with g the gradient that passes the clip.
 void norm_gradient_sums(const NormRows& norm, const float* gradient, float* sums);
 // gain * g - constant - slope * d. `terms` [2, channels] has the constant and the slope.
 void norm_input_gradient(const NormRows& norm, const float* gradient, const float* terms, float* output);

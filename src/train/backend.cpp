@@ -36,6 +36,13 @@ bool gpu_has_bfloat16() {
   return get_device(&device, 0) == 0 && get_attribute(&major, kComputeCapabilityMajor, device) == 0 && major >= 8;
 }
 
+std::int64_t gpu_memory() {
+  const auto get_total =
+      reinterpret_cast<int (*)(std::size_t*, int)>(dlsym(dlopen(kDriver, RTLD_LAZY), "cuDeviceTotalMem_v2"));
+  std::size_t bytes = 0;
+  return get_total(&bytes, 0) == 0 ? static_cast<std::int64_t>(bytes) : INT64_MAX;
+}
+
 bool cpu_has_bfloat16() {
 #ifdef __aarch64__
   return (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
@@ -84,7 +91,8 @@ Backend start_backend(const RuntimeConfig& config) {
                   config.wants_bfloat16 && !native ? " as it has no native bfloat16" : ""));
   return {.device = on_gpu ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU),
           .dtype = bfloat16 ? at::kBFloat16 : at::kFloat,
-          .form = on_gpu || config.portable_ops ? Form::kPortable : Form::kTuned};
+          .form = on_gpu || config.portable_ops ? Form::kPortable : Form::kTuned,
+          .memory_bytes = on_gpu ? gpu_memory() : available_resources().memory_bytes};
 }
 
 }  // namespace headway

@@ -11,6 +11,7 @@ struct Backend {
   at::Device device = at::kCPU;
   at::ScalarType dtype = at::kFloat;
   Form form = Form::kTuned;
+  std::int64_t memory_bytes = 0;  // Of the device.
 
   [[nodiscard]] Pass pass(const Weights& weights, bool training) const {
     return {.weights = weights, .training = training, .form = form, .dtype = dtype};

@@ -38,12 +38,13 @@ Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend
 
 Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend, const ShardSet& shards) {
   const InitConfig& init = run.config.init;
-  const StoredWeights stored =
+  StoredWeights stored =
       init.source.empty() ? StoredWeights() : open_starting_weights(run.files, init.source, run.heartbeat.pulse());
   run.heartbeat.phase("initializing the model");
   // The traits describe the backbone, so they come along only with it.
   Model model{.task = make_task(tree, init.takes("backbone") ? stored.traits : WeightTraits(), backend),
               .record = {.experiment = tree.experiment()}};
+  if (init.takes("head")) model.task->adapt(stored);
   model.weights = starting_weights(model.task->layout(), stored, init, run.config.runtime.seed, backend.device);
   model.task->calibrate(model.weights, shards, run.heartbeat.pulse());
   run.heartbeat.position(0, run.config.trainer.train_steps);

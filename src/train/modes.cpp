@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/experiments.h"
 #include "input/experiment_input.h"
 #include "storage/folder_lock.h"
 #include "train/model_setup.h"
@@ -48,9 +49,16 @@ void evaluate(RunContext run, ConfigTree tree, const Backend& backend, Mode mode
   print_result("restoring or initializing model...");
   auto checkpoint = open_any_checkpoint(run.files, source, run.heartbeat.pulse());
   if (!checkpoint && mode != Mode::kEval) checkpoint = wait_for_checkpoint(run, -1, mode);
+  if (!checkpoint && run.config.init.takes("all") && family_of(tree.experiment()) == Family::kClassification) {
+    const Model model = new_model(run, tree, backend, *held_out);
+    return Validation(run, *held_out, *model.task, model.record.class_names, mode)
+        .run(model.weights, {.path = run.config.init.source}, /*write_results=*/true);
+  }
   if (!checkpoint) throw UserError("there is no checkpoint to evaluate", source, "train first, or check the path");
   complete_from_params(tree, checkpoint->params);
-  run.config.trainer.train_steps = read_run_config(tree).trainer.train_steps;
+  const RunConfig completed = read_run_config(tree);
+  run.config.trainer.train_steps = completed.trainer.train_steps;
+  run.config.average = completed.average;
   while (checkpoint) {
     const Checkpoint scored{.step = checkpoint->record.step, .path = checkpoint->path};
     const bool is_last = mode == Mode::kEval || scored.step >= run.config.trainer.train_steps;

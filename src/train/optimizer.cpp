@@ -78,6 +78,7 @@ Optimizer::Optimizer(const OptimizerConfig& config, const Layout& layout, const 
                                     .is_adapted = config.adapted.picks(spec.keras_name),
                                     .weight = weights[id]});
     for (const std::string& slot : slot_names(config)) entry.slots[slot] = at::zeros_like(weights[id]);
+    if (config.kind == Kind::kRmsProp) entry.slots.at("rms").fill_(config.first_square);
     trained_.push_back(weights[id].requires_grad_());
   }
 }
@@ -95,8 +96,9 @@ Tensor kernel_squares(const Layout& layout, const Weights& weights) {
 }
 
 void Optimizer::apply_sgd(const Entry& entry, const Tensor& gradient, double rate) const {
-  const Tensor& velocity = entry.slots.at("momentum").mul_(config_.momentum).add_(gradient, -rate);
-  entry.weight.add_(velocity, config_.nesterov ? config_.momentum : 1);
+  const double inner = config_.rate_in_momentum ? -rate : 1, outer = config_.rate_in_momentum ? 1 : -rate;
+  const Tensor& velocity = entry.slots.at("momentum").mul_(config_.momentum).add_(gradient, inner);
+  entry.weight.add_(velocity, outer * (config_.nesterov ? config_.momentum : 1));
   if (config_.nesterov) entry.weight.add_(gradient, -rate);
 }
 

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include "config/experiments.h"
 #include "config/overrides.h"
+#include "input/experiment_input.h"
 #include "train/any_checkpoint.h"
 #include "train/run_context.h"
+#include "train/weight_source.h"
 
 namespace headway {
 namespace {
@@ -21,7 +23,30 @@ ConfigTree prediction_config(FileSystem& files, const OpenCheckpoint& checkpoint
   });
   tree.apply(stored);
   tree.apply(parse_override(files, job.params_override, "--params_override"));
+  const auto set = [&](const std::string& key, const Value& value, const std::string& flag) {
+    if (!tree.has(key)) throw UserError(concat(flag, " does not apply to ", tree.experiment()), "", "leave it out");
+    tree.apply({{.key = key, .value = value, .origin = flag}});
+  };
+  if (job.top_k > 0) set("task.evaluation.top_k", {.scalar = concat(job.top_k)}, "--top_k");
+  if (!job.labels.empty()) set("task.labels", {.list = job.labels}, "--label_map");
+  if (family_of(tree.experiment()) == Family::kClassification) complete_from_params(tree, "");
   return tree;
+}
+
+// A ResNet classifier of timm's or torchvision's, whose tensors tell its depth and its classes.
+OpenCheckpoint open_resnet(FileSystem& files, const std::string& source, const Pulse& pulse) {
+  StoredWeights stored = open_starting_weights(files, source, pulse);
+  const auto has = [&](const std::string& name) {
+    return stored.tensors.contains(concat("backbone.", name, ".weight"));
+  };
+  if (!has("conv1") || !stored.tensors.contains("head.bias") || stored.tensors.at("head.bias").shape.size() != 1)
+    throw UserError("these weights are not a ResNet classifier's", source, "give --model_dir a run's folder");
+  int depth = has("layer3.2.conv1") ? 34 : 18;
+  if (has("layer1.0.conv3")) depth = has("layer3.6.conv1") ? 101 : 50;
+  const std::string params =
+      concat("task.model.num_classes: ", stored.tensors.at("head.bias").shape[0],
+             "\ntask.model.backbone.resnet.model_id: ", depth, "\nruntime.mixed_precision_dtype: float32\n");
+  return {.path = source, .record = {.experiment = "resnet_imagenet"}, .params = params, .model = std::move(stored)};
 }
 
 }  // namespace
@@ -52,7 +77,9 @@ bool Prediction::attempt(const std::string& where, const std::function<void()>& 
 }
 
 ExitCode predict(FileSystem& files, Heartbeat& heartbeat, const Job& job) {
-  const auto checkpoint = open_any_checkpoint(files, job.model_dir, heartbeat.pulse());
+  const bool is_bare = job.model_dir.starts_with("hf://") || job.model_dir.ends_with(".safetensors");
+  const auto checkpoint = is_bare ? open_resnet(files, job.model_dir, heartbeat.pulse())
+                                  : open_any_checkpoint(files, job.model_dir, heartbeat.pulse());
   if (!checkpoint)
     throw UserError("there is no checkpoint to predict with", job.model_dir, "train first, or check --model_dir");
   const ConfigTree tree = prediction_config(files, *checkpoint, job);

@@ -27,7 +27,8 @@ TrainStep::~TrainStep() {
   if (!gradients_.empty()) keep_or_undo(state_, state_before_, Gate(at::zeros({}, at::kBool), Form::kTuned));
 }
 
-void TrainStep::add(const NamedTensors& part) {
+void TrainStep::add(NamedTensors part, std::int64_t step) {
+  part[kStepField] = weights_[0].new_full({}, step, at::kLong);
   const NamedTensors losses = task_.losses(weights_, part);
   const std::vector<Tensor> gradients = torch::autograd::grad(
       {losses.at("model_loss") * (task_.loss_scales().total_weight * share_)}, optimizer_.trained());

@@ -22,7 +22,7 @@ class TrainStep {
   TrainStep& operator=(const TrainStep&) = delete;
   ~TrainStep();
 
-  void add(const NamedTensors& part);
+  void add(NamedTensors part, std::int64_t step = 0);
   // After the last part. A step whose loss, gradients or statistics are not finite is withheld whole.
   StepResult finish(std::int64_t step, double rate);
 

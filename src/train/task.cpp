@@ -8,6 +8,7 @@ std::unique_ptr<Task> make_task(const ConfigTree& tree, const WeightTraits& trai
   const Family family = family_of(tree.experiment());
   if (family == Family::kImageRegression) return make_regression_task(tree, traits, backend);
   if (family == Family::kAudioDenoising) return make_denoising_task(tree, traits, backend);
+  if (family == Family::kClassification) return make_classification_task(tree, traits, backend);
   if (family == Family::kSsd) return make_ssd_task(tree, traits, backend);
   return make_maskrcnn_task(tree, traits, backend);
 }

@@ -15,6 +15,9 @@ namespace headway {
 
 struct Prediction;
 
+// In a training batch: the number of its step, from 0.
+constexpr const char* kStepField = "step";
+
 // Gathers one evaluation.
 class Evaluator {
  public:
@@ -23,6 +26,8 @@ class Evaluator {
   [[nodiscard]] virtual Scalars scores() const = 0;
   // Writes what was predicted into `folder`, and returns the file's path.
   virtual std::string write_results(FileSystem& files, const std::string& folder) const = 0;
+  // Prints and stores what goes with each evaluation besides its scores.
+  virtual void report(FileSystem& /*files*/, const std::string& /*folder*/, std::int64_t /*step*/) const {}
   // Of the first few samples.
   [[nodiscard]] const std::vector<Image>& pictures() const { return pictures_; }
 
@@ -53,6 +58,8 @@ class Task {
 
   // Throws UserError if a record's names for its labels contradict those that training has seen.
   virtual void check_names(const ClassNames& /*trained*/, const ClassNames& /*found*/) const {}
+  // Fits starting weights of another convention to the model.
+  virtual void adapt(StoredWeights& /*stored*/) const {}
   // Sets the weights of a new model that describe its training data.
   virtual void calibrate(const Weights& /*weights*/, const ShardSet& /*shards*/, const Pulse& /*pulse*/) const {}
 
@@ -72,6 +79,8 @@ class Task {
 std::unique_ptr<Task> make_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 
 // One file each.
+std::unique_ptr<Task> make_classification_task(const ConfigTree& tree, const WeightTraits& traits,
+                                               const Backend& backend);
 std::unique_ptr<Task> make_denoising_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 std::unique_ptr<Task> make_maskrcnn_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);
 std::unique_ptr<Task> make_ssd_task(const ConfigTree& tree, const WeightTraits& traits, const Backend& backend);

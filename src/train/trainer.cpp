@@ -36,7 +36,8 @@ Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& 
   if (run.config.average) average_.emplace(*run.config.average, model.task->layout(), model.weights, model.record.step);
   if (config_.parts_per_step > 1) {
     log_info(concat("each step adds up the gradients of ", config_.parts_per_step, " parts of ",
-                    count_of(run.config.train_data.batch_size / config_.parts_per_step, "sample")));
+                    count_of(run.config.train_data.batch_size / config_.parts_per_step, "sample"),
+                    ", and batch norm sees one part at a time"));
   }
   if (resumed != nullptr) located(resumed->path, [&] { restore(*resumed); });
 }
@@ -125,7 +126,7 @@ double Trainer::take_step(Pipeline& pipeline) {
       records.push_back(notes.record);
     }
     run_.heartbeat.phase(has_stepped_ ? "computing a step" : "compiling and computing the first step");
-    step.add(backend_.upload(batch));
+    step.add(backend_.upload(batch), record.step);
   }
   const StepResult result = step.finish(record.step, run_.config.schedule(record.step));
   has_stepped_ = true;

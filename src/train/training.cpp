@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "check/check.h"
 #include "formats/best_checkpoint.h"
 #include "health/faults.h"
 #include "input/shard_list.h"
@@ -36,6 +37,7 @@ class Training {
         mode_(mode),
         shards_(open_shards(run_, tree_, /*training=*/true)),
         held_out_(evaluates(mode) ? open_shards(run_, tree_, /*training=*/false) : nullptr) {
+    split_batch(tree_, backend.memory_bytes);
     const RunConfig completed = read_run_config(tree_);  // The records may have decided the steps.
     run_.config.trainer = completed.trainer;
     run_.config.schedule = completed.schedule;

@@ -148,6 +148,7 @@ void Validation::run(const Weights& weights, const Checkpoint& checkpoint, bool 
   output.erase("steps_per_second");
   run_.heartbeat.evaluated(checkpoint.step, output, clock.seconds());
   try {
+    evaluator->report(run_.files, folder_, checkpoint.step);
     if (run_.checkpoint.empty()) offer_as_best(checkpoint, output.at(best_metric_));
     if (write_results || reason_to_stop(checkpoint.step))
       log_info("wrote the predictions to " + evaluator->write_results(run_.files, folder_));

@@ -11,7 +11,7 @@ WeightAverage::WeightAverage(const AverageConfig& config, const Layout& layout, 
     if (config.trained_only && !layout.specs()[id].is_trained()) continue;
     ids_.push_back(id);
     averaged_[id] = weights[id].detach().clone();
-    if (step == 0) averaged_[id].zero_();
+    if (step == 0 && !config.starts_at_weights) averaged_[id].zero_();
   }
 }
 

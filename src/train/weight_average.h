@@ -9,7 +9,7 @@ namespace headway {
 // Model Garden's exponential moving average of the weights. Evaluation and prediction use it in their place.
 class WeightAverage {
  public:
-  // At step 0 the averages start at zero, as Model Garden's do, and later at the weights. Borrows both.
+  // At step 0 the averages start at zero, as Model Garden's do, unless the config says otherwise. Borrows both.
   WeightAverage(const AverageConfig& config, const Layout& layout, const Weights& weights, std::int64_t step);
 
   void update(std::int64_t steps_done, const Gate& gate = {});

@@ -68,7 +68,7 @@ std::string mismatch(const WeightSpec& spec, const StoredWeights& stored) {
 }
 
 // A stored tensor that `specs` lack, within a part that they have. Empty if none. A part is a module, or one stage of
-// the backbone, as its classifier and the stages above max_level cannot change the result.
+// the backbone, as the stages above max_level cannot change the result.
 std::string surplus(const std::vector<WeightSpec>& specs, const StoredWeights& stored) {
   const auto part_of = [](const std::string& name) {
     return leading_parts(name, name.starts_with("backbone.") ? 2 : 1);
@@ -142,7 +142,8 @@ Weights restore_weights(const Layout& layout, const StoredWeights& stored, at::D
   }
   require(surplus(layout.specs(), stored));
   for (const auto& entry : stored.tensors) {
-    if (!modules.contains(leading_parts(entry.first, 1))) require(concat("it has a ", leading_parts(entry.first, 1)));
+    const std::string module = leading_parts(entry.first, 1);
+    if (!modules.contains(module) && module != "aux_head") require("it has a " + module);  // Only training needs that.
   }
   return load_weights(wanted, device);
 }
@@ -178,7 +179,8 @@ StoredWeights adopt_starting_weights(StoredWeights stored) {
   if (!stored.tensors.contains("conv1.weight")) return stored;
   StoredWeights adopted{.traits = traits_of(ResNetStyle::kPyTorch)};
   for (const auto& [name, tensor] : stored.tensors) {
-    if (!name.ends_with(".num_batches_tracked")) adopted.tensors["backbone." + name] = tensor;
+    if (name.ends_with(".num_batches_tracked")) continue;
+    adopted.tensors[name.starts_with("fc.") ? "head" + name.substr(2) : "backbone." + name] = tensor;
   }
   return adopted;
 }
@@ -197,6 +199,7 @@ Weights starting_weights(const Layout& layout, const StoredWeights& stored, cons
   std::vector<const StoredWeight*> sources;
   for (const WeightSpec& spec : layout.specs()) {
     bool loads = init.takes(leading_parts(spec.name, 1));
+    if (spec.name.starts_with("aux_head.")) loads &= mismatch(spec, stored).empty();  // Its size follows the input's.
     if (loads) wanted.push_back(spec);
     if (loads && spec.depends_on_classes && stored.tensors.contains(spec.name) && !mismatch(spec, stored).empty()) {
       resized.push_back(spec.name);
@@ -207,7 +210,9 @@ Weights starting_weights(const Layout& layout, const StoredWeights& stored, cons
     sources.push_back(loads ? &stored.tensors.at(spec.name)
                             : &fresh.emplace_back(StoredWeight{.shape = spec.shape, .fill = initialize}));
   }
-  require(surplus(wanted, stored));  // A deeper ResNet holds every tensor of a shallower one.
+  std::vector<WeightSpec> needed = wanted;
+  std::erase_if(needed, [](const WeightSpec& spec) { return spec.name.starts_with("aux_head."); });
+  require(surplus(needed, stored));  // A deeper ResNet holds every tensor of a shallower one.
   Weights weights = load_weights(sources, device);
   if (!init.source.empty()) log_start(layout, wanted, resized, init);
   return weights;

@@ -8,16 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from detection_api import build, inputs, optimizer_builder, tf, tf_keras
+from differences import check
 from safetensors.numpy import load_file
 
 ROOT = Path(__file__).parents[2]
 IMAGES = 4
-
-
-def check(name, ours, theirs, limit):
-    gap = float(np.abs(ours - np.asarray(theirs)).max())
-    print(f"{name:28} largest difference {gap:.1e} (limit {limit:.0e})", flush=True)
-    assert gap <= limit, name
 
 
 def headway(*arguments):

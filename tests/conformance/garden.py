@@ -84,12 +84,6 @@ def probe(command, config, checkpoint, *more):
         return load_file(f"{folder}/output")
 
 
-def check(name, ours, theirs, limit):
-    gap = float(np.abs(ours - np.asarray(theirs)).max())
-    print(f"{name:28} largest difference {gap:.1e} (limit {limit:.0e})")
-    assert gap <= limit, name
-
-
 def parse_sample(params, record, k):
     """Model Garden's parser on Headway's sample k of seed 0."""
     random = Random(0).fork("sample").fork(k)

@@ -8,6 +8,7 @@ import sys
 import garden
 import numpy as np
 import pytest
+from differences import check
 import tiny
 from harness import run
 from safetensors.numpy import load_file
@@ -79,11 +80,11 @@ def test_a_step_from_its_checkpoint_is_the_step_that_it_takes(tmp_path):
 
     ours, theirs = tiny.logged(folder / "train"), tiny.logged(folder / "eval_train", LOSSES.values())
     for name, their_name in LOSSES.items():
-        garden.check(f"older {name}, relative", ours[name][0] * WEIGHTS.get(name, 1) / theirs[their_name][3], 1, 1e-4)
+        check(f"older {name}, relative", ours[name][0] * WEIGHTS.get(name, 1) / theirs[their_name][3], 1, 1e-4)
     weights = load_file(folder / "ckpt-4/model.safetensors")
     expected = garden.probe("import", folder / "ckpt-4/params.yaml", tmp_path / "theirs")
     sides = (np.concatenate([side[name].ravel() for name in weights]) for side in (weights, expected))
-    garden.check("older weights after a step", *sides, 1e-5)
+    check("older weights after a step", *sides, 1e-5)
 
     # Its initialisers, by the size of each weight after a step that hardly moves it.
     run("train", *flags(records, tmp_path / "fresh", 1))

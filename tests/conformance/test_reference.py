@@ -6,6 +6,7 @@ import shutil
 import garden
 import numpy as np
 import pytest
+from differences import check
 import reference
 import tensorflow as tf
 import tiny
@@ -31,7 +32,7 @@ def test_its_trainer_gives_the_stored_losses_and_we_go_on_as_it_does(variant, tm
     for label, part in (("weights", ("weight", "bias")), ("moving means", "mean"), ("moving variances", "var")):
         names = [name for name in ours if name.endswith(part)]
         sides = (np.concatenate([side[name].ravel() for name in names]) for side in (ours, expected))
-        garden.check(f"{variant}: {label}", *sides, 1e-5 if label == "weights" else 1e-4)
+        check(f"{variant}: {label}", *sides, 1e-5 if label == "weights" else 1e-4)
     if variant == "frozen":
         checkpoint = tf.train.load_checkpoint(str(tmp_path / "theirs/ckpt-3"))
         keys = [key for key in checkpoint.get_variable_to_shape_map() if "/average/" in key]
@@ -40,4 +41,4 @@ def test_its_trainer_gives_the_stored_losses_and_we_go_on_as_it_does(variant, tm
             np.sort(np.concatenate([np.ravel(x) for x in side]))
             for side in (averages, map(checkpoint.get_tensor, keys))
         )
-        garden.check("averaged weights, sorted", *sides, 1e-5)
+        check("averaged weights, sorted", *sides, 1e-5)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tf_keras
-from garden import check
+from differences import check
 from harness import run
 
 ROOT = Path(__file__).parents[2]

@@ -47,11 +47,5 @@ TEST(Winograd, EqualsTheDirectSumInBothDirectionsOnEveryInstructionSet) {
   }
 }
 
-TEST(MaxPool, PadsAsTensorFlowOrAsPyTorch) {
-  const Tensor input = floats({-4, -3, -2, -1}).expand({1, 1, 4, 4});
-  EXPECT_THAT(values_of(max_pool(input, Padding::kSame)), ElementsAre(-2, -1, -2, -1));
-  EXPECT_THAT(values_of(max_pool(input, Padding::kSymmetric)), ElementsAre(-3, -1, -3, -1));
-}
-
 }  // namespace
 }  // namespace headway

@@ -28,9 +28,11 @@ TEST(Depthwise, IsTheSameInBothFormsAndDirections) {
   }
 }
 
-TEST(NormRelu6Add, IsTheSameInBothFormsAndDirections) {
+TEST(NormActivateAdd, IsTheSameInBothFormsAndDirections) {
+  using enum Activation;
   for (const auto& shape : kShapes) {
-    for (const auto& [learns, clips] : {std::array{true, true}, {true, false}, {false, true}}) {
+    for (const auto& [learns, activation] : {std::pair{true, kRelu6}, {true, kRelu}, {true, kNone}, {false, kRelu6}}) {
+      const bool clips = activation != kNone;
       const std::int64_t channels = shape[1];
       std::vector<Tensor> inputs{maps(shape), uniform({channels}, -5, 5, 2).requires_grad_(),
                                  uniform({channels}, 0, 3, 3).requires_grad_()};
@@ -44,7 +46,8 @@ TEST(NormRelu6Add, IsTheSameInBothFormsAndDirections) {
                               .share = 0.3,
                               .epsilon = 1e-3};
         std::vector<Tensor> results = with_gradients(
-            norm_relu6_add(inputs[0].to(type), state, clips, clips ? Tensor() : inputs[3].to(type), form), inputs);
+            norm_activate_add(inputs[0].to(type), state, activation, clips ? Tensor() : inputs[3].to(type), form),
+            inputs);
         results.insert(results.end(), {state.mean, state.variance});
         return results;
       };

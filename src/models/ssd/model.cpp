@@ -30,8 +30,7 @@ Ssd::Ssd(const SsdConfig& config, MobileNetStyle style, at::Device device, const
       head_(layout_, config, decoder_.channels(), anchors.per_cell),
       anchors_(
           at::from_blob(const_cast<Box*>(anchors.boxes.data()), {std::ssize(anchors.boxes), 4}).clone().to(device)) {
-  for (WeightId id = 0; id < layout_.specs().size(); ++id)
-    layout_.at(id).is_frozen = config.freeze_backbone && layout_.at(id).name.starts_with("backbone.");
+  if (config.freeze_backbone) layout_.freeze("backbone.");
 }
 
 SsdOutput Ssd::predict(const Pass& pass, const Tensor& images) const {

@@ -1,0 +1,107 @@
+#include <set>
+
+#include "base/text.h"
+#include "check/census.h"
+#include "config/classification_config.h"
+#include "formats/classification_record.h"
+
+namespace headway {
+namespace {
+
+constexpr const char* kNumClasses = "task.model.num_classes";
+constexpr std::int64_t kImageNetClasses = 1001;
+
+std::string label_text(const Census::Class& found) {
+  return concat("label ", found.first, found.second.empty() ? "" : concat(" (", found.second, ")"));
+}
+
+// Returns the highest label that the records or the label map have.
+std::int64_t check_range(const Checking& checking, const ClassificationConfig& config, const CountedSet& set) {
+  const auto& [lowest, of_lowest] = *set.census.classes.begin();
+  const auto& [highest, of_highest] = *set.census.classes.rbegin();
+  const std::int64_t most = std::max(highest.first, config.names.empty() ? 0 : config.names.rbegin()->first);
+  if (lowest.first < 0) {
+    checking.add({.is_error = true,
+                  .code = "label_mismatch",
+                  .message = label_text(lowest) + " is below 0",
+                  .where = set.shards->describe(of_lowest.record),
+                  .hint = "label the images; a test set without labels is for `headway predict`"});
+  }
+  if (highest.first >= config.num_classes) {
+    checking.add({.is_error = true,
+                  .code = "label_mismatch",
+                  .message = concat(label_text(highest), " is beyond num_classes, which allows labels up to ",
+                                    config.num_classes - 1),
+                  .where = set.shards->describe(of_highest.record),
+                  .fixes = {setting(kNumClasses, concat(std::min(most, kMaxClasses) + 1))}});
+  }
+  const Cases& zeros = set.census.cases[Census::kLabelZero];
+  const bool expects_one =
+      config.names.empty() ? most + 1 < config.num_classes && (set.is_whole() || config.num_classes == kImageNetClasses)
+                           : !config.names.contains(0);
+  if (zeros.count > 0 && expects_one) {
+    checking.add({.code = "label_mismatch",
+                  .message = concat("the labels count from 0 where 1 is expected: ",
+                                    set.share(zeros.count, set.census.records, "records"), " have ",
+                                    label_text({0, zeros.what})),
+                  .where = set.shards->describe(zeros.record),
+                  .hint = "they train as they are, but names and weights that count from 1 will be off by one; "
+                          "`headway convert images` numbers them from 1"});
+  }
+  return most;
+}
+
+ClassNames names_in(const CountedSet& set) {
+  ClassNames names;
+  for (const auto& entry : set.census.classes) {
+    if (!entry.first.second.empty()) names.insert(entry.first);
+  }
+  return names;
+}
+
+void check_numbering(const Checking& checking, const ClassNames& trained, const CountedSet& set) {
+  for (const auto& [found, cases] : set.census.classes) {
+    const std::string conflict = numbering_conflict(trained, found.first, found.second);
+    if (conflict.empty()) continue;
+    return checking.add({.is_error = true,
+                         .code = "label_mismatch",
+                         .message = conflict,
+                         .where = set.shards->describe(cases.record),
+                         .hint = kSameNumberingHint});
+  }
+}
+
+void check_unused(const Checking& checking, const ClassificationConfig& config, const CountedSet& train,
+                  std::int64_t highest) {
+  if (highest + 1 < config.num_classes && highest > 0 && (train.is_whole() || !config.names.empty())) {
+    checking.add({.code = "label_mismatch",
+                  .message = concat("num_classes allows labels up to ", config.num_classes - 1, ", and the highest is ",
+                                    highest),
+                  .where = checking.place_of(kNumClasses),
+                  .fixes = {setting(kNumClasses, concat(highest + 1))}});
+  }
+  std::set<std::int64_t> trained;
+  for (const auto& entry : train.census.classes) trained.insert(entry.first.first);
+  std::vector<std::string> unused;
+  for (std::int64_t label = 0; label <= std::min(highest, config.num_classes - 1); ++label) {
+    const bool is_named = config.names.contains(label);
+    if (!trained.contains(label) && (is_named || (config.names.empty() && label > 0)))
+      unused.push_back(is_named ? config.names.at(label) : concat(label));
+  }
+  if (train.is_whole()) report_empty_classes(checking, unused);
+}
+
+}  // namespace
+
+void check_classes(const Checking& checking, const std::vector<CountedSet>& sets) {
+  const ClassificationConfig config = read_classification_config(checking.tree());
+  std::int64_t highest = 0;
+  for (const CountedSet& set : sets) {
+    if (set.census.classes.empty()) return;
+    highest = std::max(highest, check_range(checking, config, set));
+    check_numbering(checking, names_in(sets[0]), set);
+  }
+  if (!sets.empty() && sets[0].is_training) check_unused(checking, config, sets[0], highest);
+}
+
+}  // namespace headway

@@ -1,0 +1,77 @@
+#include "config/epochs.h"
+
+#include <cmath>
+
+#include "base/text.h"
+#include "config/experiments.h"
+#include "config/run_config.h"
+
+namespace headway {
+namespace {
+
+constexpr const char* kImages = "task.train_data.num_images";
+
+std::int64_t whole(double steps) { return static_cast<std::int64_t>(std::min(steps + 1e-9, 1e15)); }
+
+// A schedule that has an end comes to end with the run.
+void set_train_steps(ConfigTree& tree, std::int64_t steps) {
+  const std::int64_t planned =
+      schedule_keys(tree).end.empty() ? Section(tree, "trainer").integer("train_steps", 0) : schedule_end(tree);
+  if (planned > 0) tree.apply(scale_steps(tree, static_cast<double>(steps) / static_cast<double>(planned)));
+  tree.apply({{.key = "trainer.train_steps", .value = {.scalar = concat(steps)}, .origin = "trainer.train_epochs"}});
+}
+
+// As in AmoebaNet's trainer, an epoch is rounded up for the run, down for the schedule, and not at all for drop-path.
+void plan_classifier(ConfigTree& tree, double epoch) {
+  const Section trainer(tree, "trainer");
+  const auto epochs = trainer.optional_number("train_epochs", 1e-9);
+  if (epochs) set_train_steps(tree, std::max<std::int64_t>(whole(*epochs * std::ceil(epoch)), 1));
+  if (const auto between = trainer.optional_number("validation_epochs", 1e-9))
+    tree.derive("trainer.validation_interval", std::max<std::int64_t>(whole(*between * std::ceil(epoch)), 1));
+  const std::int64_t steps = trainer.integer("train_steps", 0);
+  const double short_epoch = std::max(std::floor(epoch), 1.0);
+  const std::string schedule = "trainer.optimizer_config.learning_rate.by_epochs.";
+  tree.derive(schedule + "steps_per_epoch", whole(short_epoch));
+  tree.derive(schedule + "total_steps", std::max<std::int64_t>(epochs ? whole(*epochs * short_epoch) : steps, 1));
+  tree.derive("task.model.backbone.amoebanet.drop_path_steps", epochs ? whole(*epochs * epoch) : steps);
+}
+
+void divide_into_groups(ConfigTree& tree) {
+  constexpr std::int64_t kSmallestUnaskedGroup = 8;
+  const Section trainer(tree, "trainer");
+  const std::int64_t batch = read_data_config(tree, true).batch_size;
+  const std::int64_t shards = trainer.integer("num_shards", 1);
+  const std::int64_t joined = trainer.integer("distributed_group_size", 1);
+  if (shards % joined != 0) trainer.refuse("distributed_group_size", concat("a divisor of the ", shards, " shards"));
+  std::int64_t groups = shards / joined;
+  if (!tree.is_set_by_user("trainer.num_shards")) {
+    while (groups > 1 && (batch % groups != 0 || batch / groups < kSmallestUnaskedGroup)) --groups;
+  } else if (batch % shards != 0) {
+    trainer.refuse("num_shards", concat("a divisor of the training batch of ", batch));
+  }
+  tree.derive("trainer.gradient_accumulation_steps", groups);
+}
+
+}  // namespace
+
+void plan_epochs(ConfigTree& tree, std::int64_t records) {
+  const bool classifies = family_of(tree.experiment()) == Family::kClassification;
+  if (classifies && !tree.at(kImages).value.is_null())
+    records = Section(tree, "task.train_data").integer("num_images", 1);
+  const double epoch = static_cast<double>(records) / static_cast<double>(read_data_config(tree, true).batch_size);
+  if (classifies) return plan_classifier(tree, epoch);
+  if (const auto epochs = Section(tree, "trainer").optional_number("train_epochs", 1e-9))
+    set_train_steps(tree, whole(std::ceil(*epochs * epoch - 1e-9)));
+}
+
+void settle_classifier(ConfigTree& tree) {
+  for (const auto& [epochs, steps] : {std::pair{"trainer.train_epochs", "trainer.train_steps"},
+                                      {"trainer.validation_epochs", "trainer.validation_interval"}}) {
+    if (tree.is_set_by_user(steps) && !tree.is_set_by_user(epochs))
+      tree.apply({{.key = epochs, .origin = ConfigTree::kDefaultOrigin}});
+  }
+  if (!tree.is_set_by_user("trainer.gradient_accumulation_steps")) divide_into_groups(tree);
+  if (!tree.at(kImages).value.is_null()) plan_epochs(tree, 0);
+}
+
+}  // namespace headway

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "config/tree.h"
+
+namespace headway {
+
+// Sets the steps that follow from settings in epochs. A classifier's task.train_data.num_images wins over `records`.
+void plan_epochs(ConfigTree& tree, std::int64_t records);
+
+// For a classifier, once the user's settings are in. Steps that the user gives win over a recipe's epochs, and the
+// batch is divided into its batch-norm groups.
+void settle_classifier(ConfigTree& tree);
+
+}  // namespace headway

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "formats/coco.h"
+
+namespace headway {
+
+struct Guess {
+  std::int64_t label;
+  float probability;
+};
+
+// Its name, or "class 7".
+std::string class_name(const ClassNames& names, std::int64_t label);
+// "goldfish 93.1%".
+std::string describe(const Guess& guess, const ClassNames& names);
+
+// A classifier's predictions.csv: each file with the label, name and probability of its best guesses.
+class GuessTable {
+ public:
+  GuessTable(std::int64_t guesses, bool has_truth) : guesses_(guesses), has_truth_(has_truth) {}
+
+  void add(std::string file, std::vector<Guess> guesses, std::int64_t truth = 0) {
+    rows_.push_back({.file = std::move(file), .guesses = std::move(guesses), .truth = truth});
+  }
+  // Returns the path.
+  std::string publish(FileSystem& files, const std::string& folder, const ClassNames& names) const;
+
+ private:
+  struct Row {
+    std::string file;
+    std::vector<Guess> guesses;
+    std::int64_t truth;
+  };
+
+  std::int64_t guesses_;
+  bool has_truth_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace headway

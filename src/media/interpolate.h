@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <span>
+
+#include "media/image.h"
+
+namespace headway {
+
+// One output position of a linear resize: the value is source[low] + (source[high] - source[low]) * weight.
+struct Tap {
+  std::int64_t low, high;
+  float weight;
+};
+
+// A value from 0 to 255 becomes value * gain + offset for each channel, and is then clipped.
+struct Levels {
+  std::array<float, 3> gain, offset;
+  float low = -INFINITY, high = INFINITY;
+};
+
+// Pixel (y, x) of a result starts at values[y * row_step + x * column_step].
+struct Canvas {
+  std::span<float> values;
+  std::int64_t row_step, column_step = 3;
+};
+
+// Resizes and sets the levels in one pass. The columns' taps must rise or fall.
+void interpolate(const Image& rgb, std::span<const Tap> rows, std::span<const Tap> columns, const Levels& levels,
+                 const Canvas& out);
+
+}  // namespace headway

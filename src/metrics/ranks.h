@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+#include "formats/class_scores.h"
+#include "formats/guess_table.h"
+
+namespace headway {
+
+// The `count` highest, falling. Here and below a tie goes to the lower label, so equal logits score by chance.
+std::vector<Guess> best_guesses(std::span<const float> logits, std::int64_t count);
+
+// Where the true classes rank among a classifier's logits.
+class RankScore {
+ public:
+  // A row that holds a NaN ranks last.
+  void add(std::span<const float> logits, std::int64_t label);
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] double top_k_accuracy(std::int64_t k) const;
+  // The best is 1.
+  [[nodiscard]] double mean_rank() const;
+  [[nodiscard]] ClassScores by_class(const ClassNames& names) const;
+
+ private:
+  std::int64_t count_ = 0;
+  std::map<std::int64_t, std::int64_t> by_rank_;
+  std::map<std::int64_t, ClassScores::Class> by_label_;
+  std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t> confused_;  // By the true and the predicted label.
+};
+
+}  // namespace headway

@@ -1,0 +1,111 @@
+#include "ops/pooling.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/avg_pool2d.h>
+#include <ATen/ops/max_pool2d.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "ops/pooling_kernels.h"
+
+namespace headway {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+std::int64_t padding_before(std::int64_t length, const PoolWindow& window) {
+  if (window.padding == Padding::kSymmetric) return (window.side - 1) / 2;
+  return ((length - 1) / window.stride * window.stride + window.side - length) / 2;
+}
+
+PoolShape shape_of(at::IntArrayRef input, const PoolWindow& window) {
+  return {.height = input[2],
+          .width = input[3],
+          .channels = input[1],
+          .side = window.side,
+          .stride = window.stride,
+          .top = padding_before(input[2], window),
+          .left = padding_before(input[3], window)};
+}
+
+Tensor empty_maps(at::IntArrayRef shape, at::ScalarType type) {
+  return at::empty(shape, type, at::MemoryFormat::ChannelsLast);
+}
+
+// Calls body(image).
+template <typename Body>
+void for_each_image(const Tensor& maps, const Body& body) {
+  at::parallel_for(0, maps.size(0), 1, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t image = begin; image < end; ++image) body(image);
+  });
+}
+
+template <typename T>
+T* image_in(const Tensor& maps, std::int64_t image) {
+  return maps.data_ptr<T>() + image * (maps.numel() / maps.size(0));
+}
+
+// It saves one byte for each output, where LibTorch saves eight and the input.
+struct MaxPool : torch::autograd::Function<MaxPool> {
+  static Tensor forward(AutogradContext* context, const Tensor& input, const PoolWindow& window) {
+    const PoolShape shape = shape_of(input.sizes(), window);
+    Tensor output = empty_maps({input.size(0), shape.channels, shape.out_height(), shape.out_width()}, at::kFloat);
+    const Tensor taps = empty_maps(output.sizes(), at::kByte);
+    for_each_image(input, [&](std::int64_t i) {
+      pool_maxima(shape, image_in<float>(input, i), image_in<float>(output, i), image_in<std::uint8_t>(taps, i));
+    });
+    context->save_for_backward({taps});
+    context->saved_data["sizes"] = input.sizes();
+    context->saved_data["window"] = std::vector{window.side, window.stride, static_cast<std::int64_t>(window.padding)};
+    return output;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const Tensor taps = context->get_saved_variables()[0];
+    const std::vector<std::int64_t> window = context->saved_data["window"].toIntVector();
+    const Tensor of_input = empty_maps(context->saved_data["sizes"].toIntVector(), at::kFloat);
+    const PoolShape shape = shape_of(of_input.sizes(), {window[0], window[1], static_cast<Padding>(window[2])});
+    const Tensor incoming = gradients[0].contiguous(at::MemoryFormat::ChannelsLast);
+    for_each_image(taps, [&](std::int64_t i) {
+      spread_to_maxima(shape, image_in<float>(incoming, i), image_in<std::uint8_t>(taps, i),
+                       image_in<float>(of_input, i));
+    });
+    return {of_input, {}};
+  }
+};
+
+struct MeanPool : torch::autograd::Function<MeanPool> {
+  static Tensor run(const Tensor& maps, bool is_gradient) {
+    const Tensor input = maps.contiguous(at::MemoryFormat::ChannelsLast);
+    Tensor output = empty_maps(input.sizes(), at::kFloat);
+    const PoolShape shape = shape_of(input.sizes(), {.stride = 1});
+    for_each_image(input, [&](std::int64_t i) {
+      pool_means(shape, image_in<float>(input, i), is_gradient, image_in<float>(output, i));
+    });
+    return output;
+  }
+  static Tensor forward(AutogradContext* /*context*/, const Tensor& input) { return run(input, false); }
+  static variable_list backward(AutogradContext* /*context*/, const variable_list& gradients) {
+    return {run(gradients[0], true)};
+  }
+};
+
+bool is_tuned(const Tensor& input, Form form) { return form == Form::kTuned && input.scalar_type() == at::kFloat; }
+
+}  // namespace
+
+Tensor max_pool(const Tensor& input, const PoolWindow& window, Form form) {
+  // Its threads take whole images.
+  if (is_tuned(input, form) && input.size(0) >= at::get_num_threads())
+    return MaxPool::apply(input.contiguous(at::MemoryFormat::ChannelsLast), window);
+  return at::max_pool2d(input, window.side, window.stride,
+                        {padding_before(input.size(2), window), padding_before(input.size(3), window)}, 1,
+                        /*ceil_mode=*/window.padding == Padding::kSame);
+}
+
+Tensor mean_pool(const Tensor& input, Form form) {
+  if (is_tuned(input, form)) return MeanPool::apply(input);
+  return at::avg_pool2d(input, 3, 1, 1, /*ceil_mode=*/false, /*count_include_pad=*/false);
+}
+
+}  // namespace headway

@@ -1,0 +1,221 @@
+#include <ATen/core/grad_mode.h>
+
+#include "base/log.h"
+#include "formats/guess_table.h"
+#include "health/log_lines.h"
+#include "input/classification_parser.h"
+#include "metrics/ranks.h"
+#include "models/classifier.h"
+#include "train/predict.h"
+
+namespace headway {
+namespace {
+
+namespace field = classification_field;
+
+// On a CPU more images at once only take more memory.
+constexpr std::int64_t kImagesAtOnceOnCpu = 32;
+
+std::string top_k_name(std::int64_t k) { return concat("top_", k, "_accuracy"); }
+
+std::vector<std::int64_t> scored_ks(const ClassificationConfig& config) {
+  std::vector<std::int64_t> ks{1, 5};
+  ks.insert(ks.end(), config.top_k.begin(), config.top_k.end());
+  return ks;
+}
+
+ClassNames names_of(const ClassificationConfig& config, const ClassNames& seen) {
+  ClassNames names = config.names;
+  names.insert(seen.begin(), seen.end());
+  return names;
+}
+
+void require_same_numbering(const ClassNames& trained, const ClassNames& found) {
+  for (const auto& [label, name] : found) {
+    if (const std::string conflict = numbering_conflict(trained, label, name); !conflict.empty())
+      throw UserError(conflict, "", kSameNumberingHint);
+  }
+}
+
+class ClassificationEvaluator final : public Evaluator {
+ public:
+  ClassificationEvaluator(const Classifier& model, const ClassificationConfig& config, const Backend& backend,
+                          const ClassNames& names)
+      : model_(model),
+        config_(config),
+        backend_(backend),
+        names_(names_of(config, names)),
+        table_(std::min(config.top_k.back(), config.num_classes), /*has_truth=*/true) {}
+
+  void add(const Weights& weights, const Batch& batch) override {
+    const at::NoGradGuard no_grad;
+    const Stopwatch clock;
+    const NamedTensors inputs = backend_.upload(batch);
+    const std::int64_t at_once = backend_.form == Form::kTuned ? kImagesAtOnceOnCpu : batch.size();
+    for (std::int64_t first = 0; first < batch.size(); first += at_once) {
+      const std::int64_t rows = std::min(at_once, batch.size() - first);
+      if (std::ranges::none_of(std::span(batch.notes).subspan(first, rows), &SampleNotes::present)) continue;
+      const Tensor on_device =
+          model_.predict(backend_.pass(weights, false), inputs.at(field::kImage).narrow(0, first, rows), {}).logits;
+      const Tensor losses = model_.loss(on_device, inputs.at(field::kLabel).narrow(0, first, rows)).cpu();
+      const Tensor logits = on_device.cpu();
+      for (std::int64_t i = 0; i < rows; ++i) {
+        if (batch.notes[first + i].present) add_row(batch, first + i, floats_of(logits[i]), floats_of(losses)[i]);
+      }
+    }
+    seconds_ += clock.seconds();
+  }
+
+  [[nodiscard]] Scalars scores() const override {
+    Scalars scores{{"validation_loss", loss_ / static_cast<double>(ranks_.count())}, {"mean_rank", ranks_.mean_rank()}};
+    for (const std::int64_t k : scored_ks(config_)) scores[top_k_name(k)] = ranks_.top_k_accuracy(k);
+    if (!config_.amoeba) scores["accuracy"] = ranks_.top_k_accuracy(1);  // Model Garden's name.
+    return scores;
+  }
+
+  void report(FileSystem& files, const std::string& folder, std::int64_t step) const override {
+    print_result(classifier_lines(step, scores(), static_cast<double>(ranks_.count()) / seconds_));
+    ClassScores by_class = ranks_.by_class(names_);
+    by_class.step = step;
+    write_class_scores(files, folder, by_class);
+  }
+
+  std::string write_results(FileSystem& files, const std::string& folder) const override {
+    return table_.publish(files, folder, names_);
+  }
+
+ private:
+  void add_row(const Batch& batch, std::int64_t row, std::span<const float> logits, double loss) {
+    const SampleNotes& notes = batch.notes[row];
+    const std::int64_t label = batch.row<std::int64_t>(field::kLabel, row)[0];
+    names_.insert(notes.class_names.begin(), notes.class_names.end());
+    ranks_.add(logits, label);
+    loss_ += loss;
+    const std::vector<Guess> guesses = best_guesses(logits, config_.top_k.back());
+    const auto& file = std::any_cast<const std::string&>(notes.truth);
+    table_.add(file.empty() ? concat("record ", notes.record) : file, guesses, label);
+    if (!wants_picture()) return;
+    const Image input =
+        picture_of_input(batch.row<float>(field::kImage, row), config_.input_size.width, config_.input_size);
+    add_picture(picture_with_lines(input, {describe(guesses[0], names_), "truly " + class_name(names_, label)}));
+  }
+
+  const Classifier& model_;
+  const ClassificationConfig& config_;
+  Backend backend_;
+  ClassNames names_;
+  RankScore ranks_;
+  GuessTable table_;
+  double loss_ = 0, seconds_ = 0;
+};
+
+class ClassificationTask final : public Task {
+ public:
+  ClassificationTask(const ClassificationConfig& config, ResNetStyle style, const Backend& backend)
+      : config_(config),
+        style_(style),
+        backend_(backend),
+        model_(config, style),
+        train_parser_(config, true),
+        eval_parser_(config, false) {}
+
+  [[nodiscard]] const Layout& layout() const override { return model_.layout(); }
+  [[nodiscard]] WeightTraits traits() const override { return config_.amoeba ? WeightTraits() : traits_of(style_); }
+  [[nodiscard]] const Parser& train_parser() const override { return train_parser_; }
+  [[nodiscard]] const Parser& eval_parser() const override { return eval_parser_; }
+  // As in Model Garden, loss_weight leaves the L2 term alone.
+  [[nodiscard]] LossScales loss_scales() const override {
+    return {.total_weight = 1, .l2_weight_decay = config_.l2_weight_decay};
+  }
+
+  [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
+    const auto given = [&](const char* name) { return batch.contains(name) ? batch.at(name) : Tensor(); };
+    const Tensor& labels = batch.at(field::kLabel);
+    const Classifier::Output output = model_.predict(
+        backend_.pass(weights, true), batch.at(field::kImage),
+        {.dropout = given(field::kDropoutDraws), .paths = given(field::kPathDraws), .step = given(kStepField)});
+    NamedTensors losses{{"model_loss", model_.loss(output.logits, labels).mean() * config_.loss_weight},
+                        {"training_accuracy", (output.logits.argmax(1) == labels).to(at::kFloat).mean()}};
+    if (!output.aux_logits.defined()) return losses;
+    losses["aux_loss"] = model_.loss(output.aux_logits, labels).mean() * config_.aux_weight;
+    losses["model_loss"] = losses.at("model_loss") + losses.at("aux_loss");
+    return losses;
+  }
+
+  void check_names(const ClassNames& trained, const ClassNames& found) const override {
+    require_same_numbering(trained, found);
+  }
+
+  // PyTorch counts ImageNet's classes from 0 and its TFRecords do from 1, so the head gains a class that never wins.
+  void adapt(StoredWeights& stored) const override {
+    constexpr std::int64_t kImageNetClasses = 1000;
+    constexpr double kHopelessLogit = -30;
+    if (style_ != ResNetStyle::kPyTorch || config_.num_classes != kImageNetClasses + 1) return;
+    for (const auto& [name, first] : {std::pair{"head.weight", 0.0}, {"head.bias", kHopelessLogit}}) {
+      const auto found = stored.tensors.find(name);
+      if (found == stored.tensors.end() || found->second.shape.empty() || found->second.shape[0] != kImageNetClasses)
+        return;
+      found->second.fill = [rest = found->second.fill, value = first](const Tensor& weight) {
+        weight[0].fill_(value);
+        rest(weight.narrow(0, 1, kImageNetClasses));
+      };
+      ++found->second.shape[0];
+    }
+    log_info(
+        "the stored classes 0 to 999 become 1 to 1,000; for labels that count from 0, set --num_label_classes=1000");
+  }
+
+  [[nodiscard]] std::vector<std::string> metric_names() const override {
+    std::vector<std::string> names;
+    for (const std::int64_t k : scored_ks(config_)) {
+      if (std::ranges::count(names, top_k_name(k)) == 0) names.push_back(top_k_name(k));
+    }
+    names.insert(names.end(), {"mean_rank", "validation_loss"});
+    if (!config_.amoeba) names.emplace_back("accuracy");
+    return names;
+  }
+  [[nodiscard]] std::unique_ptr<Evaluator> start_evaluation(const ClassNames& names) const override {
+    return std::make_unique<ClassificationEvaluator>(model_, config_, backend_, names);
+  }
+
+  void predict(const Weights& weights, Prediction& prediction) const override {
+    const ClassNames names = names_of(config_, prediction.names);
+    GuessTable table(std::min(config_.top_k.back(), config_.num_classes), /*has_truth=*/false);
+    prediction.for_each(
+        list_image_files(prediction.files, prediction.job.inputs, nullptr), [&](const InputFile& image) {
+          Batch batch(eval_parser_.fields(), 1);
+          const bool was_read = prediction.attempt(image.path, [&] {
+            eval_parser_.place_file(prediction.files.read_all(image.path), batch.row<float>(field::kImage, 0));
+          });
+          if (!was_read) return;
+          const Tensor logits =
+              model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage), {}).logits.cpu();
+          const std::vector<Guess> guesses = best_guesses(floats_of(logits), config_.top_k.back());
+          table.add(image.path, guesses);
+          std::vector<std::string> texts;
+          texts.reserve(guesses.size());
+          for (const Guess& guess : guesses) texts.push_back(describe(guess, names));
+          print_result(printable(concat(image.path, ": ", join(texts))));
+        });
+    prediction.heartbeat.wrote(table.publish(prediction.files, prediction.job.output, names));
+  }
+
+ private:
+  ClassificationConfig config_;
+  ResNetStyle style_;
+  Backend backend_;
+  Classifier model_;
+  ClassificationParser train_parser_, eval_parser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> make_classification_task(const ConfigTree& tree, const WeightTraits& traits,
+                                               const Backend& backend) {
+  ClassificationConfig config = read_classification_config(tree);
+  const ResNetStyle style = resnet_style_in(traits).value_or(ResNetStyle::kTensorFlow);
+  if (!config.preprocessing && style == ResNetStyle::kPyTorch) config.preprocessing = Preprocessing::kTimm;
+  return std::make_unique<ClassificationTask>(config, style, backend);
+}
+
+}  // namespace headway

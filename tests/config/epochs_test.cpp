@@ -1,0 +1,45 @@
+#include "config/epochs.h"
+
+#include "config/run_config.h"
+#include "support/helpers.h"
+
+namespace headway {
+namespace {
+
+RunConfig planned(const std::string& overrides) {
+  ConfigTree tree = config_with("amoebanet_d_imagenet", overrides);
+  settle_classifier(tree);
+  plan_epochs(tree, 1'281'167);
+  return read_run_config(tree);
+}
+
+TEST(Epochs, AreRoundedUpAsInTheTutorial) {
+  const RunConfig run = planned("trainer.train_epochs=35,task.train_data.global_batch_size=4096");
+  EXPECT_EQ(run.trainer.train_steps, 10'955);
+  EXPECT_EQ(run.trainer.validation_interval, 313);
+  EXPECT_EQ(planned("task.train_data.num_images=1000").trainer.train_steps, 48 * 4);
+  EXPECT_EQ(planned("trainer.train_steps=7").trainer.train_steps, 7);
+}
+
+TEST(Epochs, TheRateDropsAtOnceAfterItsWarmUp) {
+  const Schedule rate = planned("").schedule;
+  EXPECT_NEAR(rate(0), 0.64e-4, 1e-10);
+  EXPECT_NEAR(rate(15'011), 0.64 * 15'011 / 15'012, 1e-6);
+  EXPECT_NEAR(rate(15'012), 0.46656, 1e-6);
+  EXPECT_NEAR(rate(10'000'000), 0.64e-4, 1e-10);
+}
+
+TEST(Epochs, OnlyTheExponentialRateWarmsUp) {
+  const std::string method = "trainer.optimizer_config.learning_rate.by_epochs.method=";
+  EXPECT_NEAR(planned(method + "constant").schedule(0), 0.64, 1e-6);
+  const Schedule cosine = planned(method + "cosine").schedule;
+  EXPECT_NEAR(cosine(0), 0.64, 1e-6);
+  EXPECT_NEAR(cosine(120'096), 0.32, 1e-6);  // 24 epochs of 5,004 steps.
+}
+
+TEST(Shards, MustDivideTheBatchIfTheUserGivesThem) {
+  EXPECT_THAT(error_of([] { return planned("trainer.num_shards=7"); }), HasSubstr("a divisor of the training batch"));
+}
+
+}  // namespace
+}  // namespace headway
