@@ -43,7 +43,7 @@ def main(output: Path) -> int:
     )
     minutes = (time.monotonic() - start) / 60
     top_1 = status["metrics"]["top_1_accuracy"]
-    print(f"\ntrained {status['step']} steps in {minutes:.1f} minutes; the last has a top-1 of {top_1:.2%} on the test set")
+    print(f"\ntrained {status['step']} steps in {minutes:.1f} minutes, to a top-1 of {top_1:.2%} on the test set")
     return 0 if top_1 >= TARGET_TOP_1 and minutes <= LIMIT_MINUTES else 1
 
 

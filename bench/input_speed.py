@@ -79,10 +79,9 @@ def mask_rcnn(folder: str, coco: Path) -> bool:
 
 def imagenet(folder: str, sample: Path) -> bool:
     experiment = "--experiment=amoebanet_d_imagenet"
+    source = ["synthetic", experiment, "--count=200"]
     if sample.is_dir():
-        source = "images", f"--csv={sample}/labels.csv", "--label_column=wnid", "--max_side=0"
-    else:
-        source = "synthetic", experiment, "--count=200"
+        source = ["images", f"--csv={sample}/labels.csv", "--label_column=wnid", "--max_side=0"]
     headway("convert", *source, f"--output={folder}/train")
     flags = f"--data_dir={folder}", "--image_size=224", f"--train_batch_size={BATCH}", "--num_shards=1"
     programs: dict[str, Callable[[], float]] = {

@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::size_t kMostCharts = 9, kMostPictures = 8, kMostRows = 50;
 
+constexpr const char* kTableOfNames = R"(<table class="names">)";
 constexpr const char* kStyle = R"(
 :root{color-scheme:light dark;--ink:#1c2330;--dim:#5d6878;--line:#dde2ea;--paper:#fff;--mark:#2563c9}
 @media(prefers-color-scheme:dark){:root{--ink:#e4e9f1;--dim:#9aa6b8;--line:#313a49;--paper:#151a22;--mark:#6ea5ff}}
@@ -26,6 +27,7 @@ h1{font-size:21px;font-weight:500;margin:6px 0 14px}h2{font-size:16px;margin:30p
 #verdict.well{background:#1a7340}#verdict.idle{background:#8a5a00}
 p,th,figcaption span{color:var(--dim)}p{margin:0}table{border-collapse:collapse}
 th,td{text-align:left;vertical-align:top;padding:3px 18px 3px 0;font-weight:400}th,td:not(:last-child){overflow-wrap:normal}
+.names th,.names td:nth-child(2){overflow-wrap:anywhere;min-width:4em}
 .bar{height:10px;border-radius:5px;background:var(--line);overflow:hidden;min-width:min(320px,20vw);margin:6px 0}
 .bar div{height:100%;background:var(--mark)}h1+.bar{margin-bottom:14px}
 .tiles{display:grid;grid-template-columns:repeat(auto-fill,minmax(300px,1fr));gap:16px}
@@ -145,7 +147,7 @@ std::string class_table(std::span<const ClassScores::Class> classes) {
         row(one.name, {fmt::format("{:.1f}%", 100 * share), concat(grouped(one.correct), " of ", grouped(one.images))},
             bar(share));
   }
-  return within("<table>", rows, "</table>");
+  return within(kTableOfNames, rows, "</table>");
 }
 
 // Empty unless the run is a classifier's.
@@ -164,7 +166,7 @@ std::string class_sections(FileSystem& files, const std::string& model_dir) {
                      within(concat("<details><summary>", classes.size() - shown, " more</summary>"),
                             class_table(classes.subspan(shown)), "</details>"),
                  "") +
-         section("Worst confusions", within("<table>", confusions, "</table>"),
+         section("Worst confusions", within(kTableOfNames, confusions, "</table>"),
                  "No image was taken for another class.");
 }
 

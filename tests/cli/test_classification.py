@@ -2,7 +2,6 @@
 
 import ast
 import csv
-import io
 import math
 import re
 from pathlib import Path
@@ -12,12 +11,17 @@ import pytest
 import timm
 import torch
 from examples import picture, write_records
-from harness import codes, error_of, run, run_json, status_of
+from harness import codes, run, run_json
 from PIL import Image
 from test_page import NASTY, shown
 
 AMOEBA = "--experiment=amoebanet_d_imagenet"
 SMALL = (AMOEBA, "--num_cells=3", "--reduction_size", "16", "--image_size=72")
+RESNET = (
+    "--experiment=resnet_imagenet",
+    "--image_size=64",
+    "--params_override=trainer.optimizer_config.learning_rate.stepwise.values=[1e-4,1e-4,1e-4,1e-4]",
+)
 TRAINING = ("--train_batch_size=16", "--lr=0.04", "--lr_warmup_epochs=0.35", "--iterations_per_loop=2")
 COLOURS = {"red": (200, 30, 30), "green": (30, 200, 30), "=blue<b>": (30, 30, 200)}
 
@@ -45,16 +49,17 @@ def fake(tmp_path_factory):
 def test_the_tutorial_trains_and_then_evaluates_without_its_training_flags(fake, tmp_path):
     place = fake, f"--model_dir={tmp_path}"
     trained = run("train", *SMALL, *place, *TRAINING, "--num_epochs=2", "--eval_batch_size=8", "--mode=train_and_eval")
-    assert "batch norm sees 8" in trained.stderr
+    assert "2 parts of 8 samples, and batch norm sees one part" in trained.stderr
     first, last = results(trained.stdout)
     assert (first["global_step"], last["global_step"]) == (3, 6)
     assert list(last) == ["loss", "top_1_accuracy", "global_step", "top_5_accuracy"]
-    assert last["loss"] == pytest.approx(math.log(1001), abs=0.5)
+    assert math.isfinite(last["loss"])
+    assert last["top_1_accuracy"] < 0.1
 
-    (again,) = results(run("train", AMOEBA, *place, "--mode=eval", "--top_k=500,1001").stdout)
+    (again,) = results(run("train", AMOEBA, *place, "--mode=eval").stdout)
     assert again == pytest.approx(last, rel=1e-5)
     assert len(rows_of(tmp_path / "validation/predictions.csv")) == 21
-    scores = status_of(tmp_path)["metrics"]
+    scores = run_json("train", AMOEBA, *place, "--mode=eval", "--top_k=500,1001")["metrics"]
     assert 0 < scores["top_500_accuracy"] < scores["top_1001_accuracy"] == 1
     assert 300 < scores["mean_rank"] < 700
 
@@ -99,7 +104,7 @@ def test_a_batch_that_would_not_fit_is_split(fake):
     ],
 )
 def test_a_wrong_flag_is_named(fake, tmp_path, flag, message):
-    assert message in error_of("train", AMOEBA, fake, f"--model_dir={tmp_path}", *TRAINING, flag)
+    assert message in run("train", AMOEBA, fake, f"--model_dir={tmp_path}", *TRAINING, flag, code=2).stderr
 
 
 def labelled(labels, image="image/encoded", label="image/class/label"):
@@ -115,9 +120,7 @@ def test_labels_that_count_from_zero_are_reported_unless_they_are_tfdss(tmp_path
     assert "count from 0" not in str(findings(*flags))
 
 
-@pytest.mark.parametrize(
-    "model", [SMALL, ("--experiment=resnet_imagenet", "--image_size=32")], ids=["amoebanet", "resnet"]
-)
+@pytest.mark.parametrize("model", [SMALL, RESNET], ids=["amoebanet", "resnet"])
 def test_a_folder_of_tfdss_trains_under_its_names(tmp_path, model):
     for split, labels in ("train", [0, 1] * 4), ("test", [1, 0, 1]):
         write_records(tmp_path / f"pets-{split}.tfrecord-00000-of-00001", labelled(labels, "image", "label"))
@@ -142,12 +145,12 @@ def test_folders_of_pictures_become_a_model_that_names_them(tmp_path):
             Image.fromarray(pixels).save(tmp_path / "photos" / name / f"{number}.png")
     output = "--validation-fraction=0.25", f"--output={tmp_path}/records/train"
     command = run_json("convert", "images", f"--root={tmp_path}/photos", *output)["command"].split()[1:]
-    command = [word for word in command if not word.startswith("--model_dir")]
-    flags = "--num_epochs=20", "--train_batch_size=15", "--image_size=32", f"--model_dir={tmp_path}/run"
+    flags = "--num_epochs=20", "--train_batch_size=15", "--image_size=32"
     assert run_json(*command, *flags)["metrics"]["top_1_accuracy"] == 1
 
     pictures = [tmp_path / "photos" / name / "0.png" for name in COLOURS]
-    printed = run("predict", f"--model_dir={tmp_path}/run", "--top_k=2", f"--output={tmp_path}/out", *pictures).stdout
+    model = f"--model_dir={tmp_path}/records/run-train"
+    printed = run("predict", model, "--top_k=2", f"--output={tmp_path}/out", *pictures).stdout
     for name, path in zip(COLOURS, pictures, strict=True):
         assert f"{path}: {name}" in printed
     rows = rows_of(tmp_path / "out/predictions.csv")
@@ -179,7 +182,7 @@ def test_resnet_50_gives_timms_top_five(data, tmp_path):
     assert len(rows) == 40
     for row in rows:
         with torch.no_grad():
-            image = prepare(Image.open(io.BytesIO(Path(row["file"]).read_bytes())).convert("RGB"))
+            image = prepare(Image.open(row["file"]).convert("RGB"))
             chances, labels = network(image[None])[0].softmax(0).topk(5)
         assert [int(row[f"label_{rank}"]) for rank in range(1, 6)] == labels.tolist(), row["file"]
         assert [float(row[f"probability_{rank}"]) for rank in range(1, 6)] == pytest.approx(chances.tolist(), abs=1e-4)

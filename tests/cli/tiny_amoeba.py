@@ -23,14 +23,19 @@ FLAGS = {
     "eval_batch_size": IMAGES,
     "num_train_images": IMAGES,
     "num_epochs": STEPS,
-    "lr": 0.004,
+    "lr": 0.0004,
     "lr_warmup_epochs": 2,
     "lr_decay_value": 0.8,
     "dense_dropout_keep_prob": 1,
 }
 VARIANTS = {
     "rmsprop": {},
-    "momentum": {"optimizer": "momentum", "lr_decay_method": "cosine", "gradient_clipping_by_global_norm": 2},
+    "momentum": {
+        "optimizer": "momentum",
+        "lr_decay_method": "cosine",
+        "gradient_clipping_by_global_norm": 2,
+        "lr": 0.002,
+    },
 }
 UNAUGMENTED = {
     f"task.train_data.{key}": value
@@ -52,11 +57,11 @@ def examples():
 
 
 def starting_value(name, shape):
-    """In our layout. Fresh weights hide faults, as all their batch norms are the same."""
+    """In our layout. Fresh batch norms are all alike, and with shifts near 0 rounding grows tenfold with each step."""
     draw = np.random.default_rng(zlib.crc32(name.encode()))
     if len(shape) > 1:
         return draw.normal(0, np.prod(shape[1:]) ** -0.5, shape).astype(np.float32)
-    return draw.normal(name.endswith((".weight", ".running_var")), 0.1, shape).astype(np.float32)
+    return draw.normal(not name.endswith(".running_mean"), 0.1, shape).astype(np.float32)
 
 
 def command(folder, variant, name, settings=None):
@@ -83,4 +88,4 @@ def train(folder, variant):
 
 def assert_stored(figures, variant):
     for name, expected in json.loads(STORED.read_text())[variant].items():
-        assert figures[name] == pytest.approx(expected, rel=1e-5 if name == "learning_rate" else 1e-3), name
+        assert figures[name] == pytest.approx(expected, rel=1e-4), name

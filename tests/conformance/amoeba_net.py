@@ -19,9 +19,10 @@ import tf_slim  # noqa: E402
 
 class HParams(SimpleNamespace):
     def set_hparam(self, name, value):
-        setattr(self, name, value)
+        setattr(self, name, type(getattr(self, name))(value))
 
-    add_hparam = set_hparam
+    def add_hparam(self, name, value):
+        setattr(self, name, value)
 
     def values(self):
         return vars(self)
@@ -56,6 +57,7 @@ FLAG_DEFAULTS = {
     "gradient_clipping_by_global_norm": 0,
     "lr_num_epochs_per_decay": 1,
     "enable_hostcall": False,
+    "use_bp16": False,
 }
 
 

@@ -52,29 +52,30 @@ def batch_of(prepare):
 
 
 def train_original(settings, folder):
-    """Returns its figures, and how far each weight and its average have moved. Saves after half the steps too."""
+    """Returns its figures, and each weight with its average. Saves after half the steps too."""
     model, side = build(settings), settings["image_size"]
     images, labels = batch_of(lambda image: tf.image.resize_images(image, [side, side]) * 2 - 1)
     spec = model.model_fn(tf.transpose(images, [1, 2, 3, 0]), labels, modes.TRAIN, None)
     weights = [variable for variable in tf.global_variables() if variable.op.name.rpartition("/")[2] in ENDINGS]
-    averages = {variable.op.name: variable for variable in tf.global_variables()}
-    saver, figures, moves = tf.train.Saver(), {"total_loss": [], "learning_rate": []}, {}
+    named = {variable.op.name: variable for variable in tf.global_variables()}
+    pairs = [(variable, named[f"{variable.op.name}/ExponentialMovingAverage"]) for variable in weights]
+    starts = {}
+    for variable, average in pairs:
+        axes = our_axes(variable)
+        start = tiny_amoeba.starting_value(our_name(variable), [int(variable.shape[axis]) for axis in axes])
+        starts |= {each.initializer.inputs[1]: start.transpose(np.argsort(axes)) for each in (variable, average)}
+    saver, figures = tf.train.Saver(), {"total_loss": [], "learning_rate": []}
     with tf.Session() as session:
-        session.run(tf.global_variables_initializer())
-        for variable in weights:
-            start = tiny_amoeba.starting_value(our_name(variable), [int(variable.shape[i]) for i in our_axes(variable)])
-            for each in variable, averages[f"{variable.op.name}/ExponentialMovingAverage"]:
-                each.load(start.transpose(np.argsort(our_axes(variable))), session)
+        session.run(tf.global_variables_initializer(), starts)
         for step in range(1, STEPS + 1):
-            figures["learning_rate"].append(float(session.run("learning_rate:0")))
             figures["total_loss"].append(float(session.run([spec.loss, spec.train_op])[0]))
+            figures["learning_rate"].append(float(session.run("learning_rate:0")))  # We log the next step's.
             if step in (STEPS // 2, STEPS):
                 saver.save(session, f"{folder}/theirs-{step}/model.ckpt", step, write_meta_graph=False)
-        for variable in weights:
-            average = averages[f"{variable.op.name}/ExponentialMovingAverage"]
-            values = session.run([variable, average])
-            moves[our_name(variable)] = [value.transpose(our_axes(variable)) for value in values]
-    return figures, moves
+        return figures, {
+            our_name(variable): [value.transpose(our_axes(variable)) for value in values]
+            for variable, values in zip(weights, session.run(pairs), strict=True)
+        }
 
 
 def evaluate_original(settings, folder):
@@ -90,15 +91,13 @@ def evaluate_original(settings, folder):
 
 def compare_weights(title, checkpoint, theirs):
     """As a share of how far training has moved them."""
-    ours = {}
-    for path in checkpoint.glob("*.safetensors"):
-        ours |= load_file(path)
-    for kind, suffix, which in ("weights", "", 0), ("averages", "/average", 1):
-        for part, is_statistic in (kind, False), (f"statistics' {kind}", True):
+    for which, kind in enumerate(("model", "average")):
+        ours = load_file(checkpoint / f"{kind}.safetensors")
+        for part, is_statistic in (kind, False), (f"{kind} statistics", True):
             names = [name for name in theirs if ("running_" in name) == is_statistic]
             start = np.concatenate([tiny_amoeba.starting_value(name, ours[name].shape).ravel() for name in names])
             expected = np.concatenate([theirs[name][which].ravel() for name in names])
-            found = np.concatenate([ours[name + suffix].ravel() for name in names])
+            found = np.concatenate([ours[name].ravel() for name in names])
             check(f"{title} {part}", np.linalg.norm(found - expected) / np.linalg.norm(expected - start), 0, 1e-2)
 
 
@@ -111,8 +110,8 @@ def compare_logits(folder, variant, theirs, their_loss):
     for number, example in enumerate(tiny_amoeba.examples()):
         (folder / f"images/{number}.jpg").write_bytes(example["image/encoded"])
     classes = theirs.shape[1]
-    model = f"--model_dir={folder}/theirs-{STEPS}"
-    run_json("predict", model, f"--top_k={classes}", f"--output={folder}/guesses", folder / "images")
+    model = f"--model_dir={folder}/theirs-{STEPS}", f"--params_override={folder}/run/params.yaml"
+    run_json("predict", *model, f"--top_k={classes}", f"--output={folder}/guesses", folder / "images")
     ours = np.zeros_like(theirs)
     for logits, row in zip(ours, csv.DictReader((folder / "guesses/predictions.csv").open()), strict=True):
         for rank in range(1, classes + 1):
@@ -125,7 +124,9 @@ def original_input(encoded, draws):
     with (
         mock.patch.object(tf.image, "sample_distorted_bounding_box", return_value=(draws.begin, draws.size, None)),
         mock.patch.object(tf.image, "random_flip_left_right", lambda image: image[:, ::-1] if draws.flips else image),
-        mock.patch.object(inception_preprocessing, "random_ops", mock.Mock(random_uniform=lambda *_, **__: next(colour))),
+        mock.patch.object(
+            inception_preprocessing, "random_ops", mock.Mock(random_uniform=lambda *_, **__: next(colour))
+        ),
     ):
         return inception_preprocessing.preprocess_image(decoded(encoded), inception.SIDE, inception.SIDE, True)
 
@@ -133,7 +134,9 @@ def original_input(encoded, draws):
 def compare_input(folder, count=32):
     encoded = picture(201, 250)
     with tf.Session() as session:
-        theirs = session.run([original_input(encoded, each) for each in inception.recover_draws(folder, 201, 250, count)])
+        theirs = session.run(
+            [original_input(encoded, each) for each in inception.recover_draws(folder, 201, 250, count)]
+        )
         centre = session.run(inception_preprocessing.preprocess_image(decoded(encoded), inception.SIDE, inception.SIDE))
     check("training input", inception.prepared(folder, encoded, count), theirs, 1e-4)
     check("evaluation input", inception.prepared(folder, encoded, training=False)[0], centre, 1e-4)
@@ -154,7 +157,7 @@ def main(variant, folder):
     ours = tiny_amoeba.train(folder, variant)
     check("first loss", ours["total_loss"][0], theirs["total_loss"][0], 1e-4)
     for name, values in theirs.items():
-        check(f"{name}, as a ratio", np.divide(ours[name], values), 1, 1e-3)
+        check(f"{name}, as a ratio", np.divide(ours[name], values), 1, 1e-4)
     compare_weights("trained", folder / f"run/ckpt-{STEPS}", weights)
     run_json(*tiny_amoeba.command(folder, variant, f"theirs-{STEPS // 2}"), "--mode=train")
     compare_weights("resumed", folder / f"theirs-{STEPS // 2}/ckpt-{STEPS}", weights)

@@ -8,8 +8,8 @@ import sys
 import garden
 import numpy as np
 import pytest
-from differences import check
 import tiny
+from differences import check
 from harness import run
 from safetensors.numpy import load_file
 

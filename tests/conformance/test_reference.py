@@ -6,10 +6,10 @@ import shutil
 import garden
 import numpy as np
 import pytest
-from differences import check
 import reference
 import tensorflow as tf
 import tiny
+from differences import check
 from safetensors.numpy import load_file
 
 
