@@ -10,7 +10,6 @@
 #include "input/detection_sample.h"
 #include "input/experiment_input.h"
 #include "media/jpeg.h"
-#include "records/file_window.h"
 
 namespace headway {
 namespace {
@@ -49,15 +48,12 @@ class RecordStream {
   // Valid until the next call. Empty unless the record is small and intact: ShardSet::read takes the others.
   std::string_view framed(const ShardSet::Place& place) {
     const Extent bytes = place.file.index.extent(place.record);
-    if (bytes.size() < kFramingBytes || bytes.size() > FileWindow::kForStreaming / 2) return {};
+    if (bytes.size() < kFramingBytes || bytes.size() > kLargest) return {};
     try {
-      if (&place.file != file_ || !window_) {
-        window_.reset();
-        file_ = &place.file;
-        open_ = file_->shard->open();
-        window_.emplace(*open_, FileWindow::kForStreaming);
-      }
-      const std::string_view found = window_->at(bytes.begin, bytes.size()).substr(0, bytes.size());
+      if (&place.file != file_) open_ = place.file.shard->open();
+      file_ = &place.file;
+      if (std::ssize(buffer_) < bytes.size()) buffer_.resize(bytes.size());
+      const std::string_view found(buffer_.data(), open_->read(bytes.begin, std::span(buffer_).first(bytes.size())));
       return std::ssize(found) == bytes.size() && is_intact(found) ? found : std::string_view();
     } catch (const IoError&) {
       return {};
@@ -65,9 +61,11 @@ class RecordStream {
   }
 
  private:
+  static constexpr std::int64_t kLargest = 16 << 20;
+
   const ShardSet::File* file_ = nullptr;
   std::shared_ptr<const ReadableFile> open_;
-  std::optional<FileWindow> window_;
+  std::string buffer_;
 };
 
 class Counter {
@@ -127,8 +125,14 @@ class Counter {
       census.note(Census::kMaskless, number);
     census.boxes += std::ssize(record.objects);
     const float stretch = static_cast<float>(size.width) / static_cast<float>(size.height);
+    const DetectionRecord::Object* latest = nullptr;
+    Cases* cases = nullptr;  // Of its class, which the next object often has too.
     for (const DetectionRecord::Object& object : record.objects) {
-      census.classes[{object.label, std::string(trim(object.name.substr(0, 200)))}].add({.count = 1, .record = number});
+      if (latest == nullptr || object.label != latest->label || object.name != latest->name)
+        cases = &census.classes[{object.label, std::string(trim(object.name.substr(0, 200)))}];
+      latest = &object;
+      ++cases->count;
+      cases->record = std::min(cases->record, number);
       const auto [ymin, xmin, ymax, xmax] = object.fractions;
       const BoxFault fault = fault_of(object.fractions);
       if (fault == BoxFault::kNone) continue;
@@ -182,7 +186,8 @@ Census take_census(const Checking& checking, const ShardSet& shards, bool traini
     for (std::int64_t i = part * kRecordsAtOnce; i < std::min(count, (part + 1) * kRecordsAtOnce); ++i) {
       const std::int64_t record = samples ? i * all / count : i;
       if (samples) checking.request.pulse("checking " + shards.describe(record));
-      counter.count(shards, record, samples ? "" : stream.framed(shards.find(record)), depth == kFull || (samples && i < kDecodedOfSample), some);
+      counter.count(shards, record, samples ? "" : stream.framed(shards.find(record)),
+                    depth == kFull || (samples && i < kDecodedOfSample), some);
     }
     if (!samples) progress.advance();
     const std::scoped_lock lock(mutex);

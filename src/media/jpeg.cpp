@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 
 // They need <cstdio> first.
@@ -141,7 +142,7 @@ std::string encode_jpeg(const Image& rgb, int quality) {
 
 int exif_orientation(std::string_view encoded) {
   constexpr std::size_t kSearched = 4096;  // It comes first, or after a short JFIF segment.
-  if (is_png(encoded) || encoded.substr(0, kSearched).find("Exif") == std::string_view::npos) return 1;
+  if (is_png(encoded) || memmem(encoded.data(), std::min(encoded.size(), kSearched), "Exif", 4) == nullptr) return 1;
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
       exif_data_new_from_data(reinterpret_cast<const unsigned char*>(encoded.data()), encoded.size()), exif_data_unref);
   const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);

@@ -20,6 +20,8 @@ constexpr protozero::pbf_tag_type kFirst = 1;
 constexpr protozero::pbf_tag_type kEntryValue = 2;
 constexpr protozero::pbf_tag_type kFeatureLists = 2;  // Of a SequenceExample.
 
+constexpr std::size_t kUsualListSize = 32;
+
 void require_wire(const pbf_reader& reader, Wire wire) {
   if (reader.wire_type() != wire) throw protozero::unknown_pbf_wire_type_exception();
 }
@@ -39,6 +41,7 @@ void read_list(pbf_reader list, Feature& feature) {
   while (list.next(kFirst)) {
     const bool packed = list.wire_type() == Wire::length_delimited;
     if (feature.kind == Feature::Kind::kBytes) {
+      if (feature.bytes.size() == 1) feature.bytes.reserve(kUsualListSize);
       feature.bytes.push_back(delimited(list));
     } else if (feature.kind == Feature::Kind::kFloat && packed) {
       const auto values = list.get_packed_float();
@@ -47,7 +50,8 @@ void read_list(pbf_reader list, Feature& feature) {
       require_wire(list, Wire::fixed32);
       feature.floats.push_back(list.get_float());
     } else if (packed) {
-      for (const std::int64_t value : list.get_packed_int64()) feature.integers.push_back(value);
+      const auto values = list.get_packed_int64();
+      feature.integers.insert(feature.integers.end(), values.begin(), values.end());
     } else {
       require_wire(list, Wire::varint);
       feature.integers.push_back(list.get_int64());
