@@ -35,7 +35,7 @@ def main(output: Path) -> int:
     headway("convert", "images", f"--root={output}/images/t10k", f"--output={output}/validation")
     status = headway(
         "train",
-        f"--experiment={converted['experiment']}",
+        "--experiment=amoebanet_d_small",
         f"--config_file={converted['config']}",
         f"--data_dir={output}",
         f"--model_dir={output}/run",

@@ -64,8 +64,8 @@ def tf_data(paths: list[str]) -> float:
     return tuned_rate(paths, parse)
 
 
-def tf_data_imagenet(paths: list[str]) -> float:
-    """Inception's recipe. Unlike the tutorial's, it decodes only the crop, and resizes it before it is made floats."""
+def tf_data_imagenet(paths: list[str], order: str) -> float:
+    """Inception's recipe. The order "tutorial" makes floats of the whole image, and "crop" decodes only the crop."""
     import tensorflow as tf
 
     shifts = tf.constant([[1, 0, 1.402], [1, -0.344136, -0.714136], [1, 1.772, 0]]) * [32 / 255, 0.1, 0.1]
@@ -82,7 +82,10 @@ def tf_data_imagenet(paths: list[str]) -> float:
             aspect_ratio_range=(3 / 4, 4 / 3),
             area_range=(0.1, 1),
         )
-        crop = tf.io.decode_and_crop_jpeg(found["image/encoded"], tf.concat([begin[:2], size[:2]], 0), channels=3)
+        if order == "crop":
+            crop = tf.io.decode_and_crop_jpeg(found["image/encoded"], tf.concat([begin[:2], size[:2]], 0), channels=3)
+        else:
+            crop = tf.slice(tf.cast(tf.io.decode_jpeg(found["image/encoded"], channels=3), tf.float32), begin, size)
         image = tf.image.random_flip_left_right(tf.compat.v1.image.resize_bilinear(crop[None], [224, 224])[0])
         # A whole row of offsets is added far more quickly than a pixel's three.
         offsets = tf.tile(2 * tf.linalg.matvec(shifts, tf.random.uniform([3], -1, 1)) - 1, [224])

@@ -86,7 +86,8 @@ def imagenet(folder: str, sample: Path) -> bool:
     flags = f"--data_dir={folder}", "--image_size=224", f"--train_batch_size={BATCH}", "--num_shards=1"
     programs: dict[str, Callable[[], float]] = {
         "Headway": partial(ours, 200, experiment, *flags),
-        "tf.data": partial(peer, ".venv", "tf_data_imagenet", f"{folder}/train-*"),
+        "tf.data, decoding only the crop": partial(peer, ".venv", "tf_data_imagenet", f"{folder}/train-*", "crop"),
+        "tf.data, in the tutorial's order": partial(peer, ".venv", "tf_data_imagenet", f"{folder}/train-*", "tutorial"),
     }
     return compare(f"ImageNet's training input at 224x224 ({source[0]})", programs, IMAGENET_TARGET)
 

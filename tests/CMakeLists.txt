@@ -10,7 +10,7 @@ target_link_libraries(test_support PUBLIC headway_core GTest::gmock "${RAPIDCHEC
 
 sources_in(core_tests . ${CORE_FOLDERS})
 add_executable(core-tests ${core_tests})
-target_link_libraries(core-tests PRIVATE test_support PkgConfig::CORE GTest::gmock_main)
+target_link_libraries(core-tests PRIVATE test_support PkgConfig::CORE PkgConfig::HIGHWAY GTest::gmock_main)
 
 sources_in(tensor_tests . ${TENSOR_FOLDERS})
 add_executable(tensor-tests ${tensor_tests})

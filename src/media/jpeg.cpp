@@ -19,8 +19,9 @@ namespace headway {
 namespace {
 
 constexpr int kMostScans = 500;  // Each costs a pass over the image, and a few bytes can declare one.
-// Chroma upsampling and the smoothing of progressive files look at the neighbouring blocks, of up to 32 pixels.
-constexpr std::int64_t kCropMargin = 32;
+// Chroma upsampling looks at the neighbouring samples, and the smoothing of progressive files at the neighbouring
+// blocks.
+constexpr std::int64_t kCropMargin = 8, kProgressiveCropMargin = 32;
 
 // libjpeg must not be returned to after an error, and leaves nothing behind that destroying its state does not free.
 void throw_message(j_common_ptr state) {
@@ -100,9 +101,9 @@ ImagePart decode_jpeg(std::string_view encoded, const Decoding& decoding) {
   const ImageSize whole{.height = jpeg.output_height, .width = jpeg.output_width};
   const Rectangle& wanted = decoding.wanted;
   const std::int64_t top = std::clamp<std::int64_t>(wanted.top, 0, whole.height - 1);
-  auto left = static_cast<JDIMENSION>(std::clamp<std::int64_t>(wanted.left - kCropMargin, 0, whole.width - 1));
-  auto width =
-      static_cast<JDIMENSION>(std::clamp<std::int64_t>(wanted.right + kCropMargin, left + 1, whole.width) - left);
+  const std::int64_t margin = jpeg.progressive_mode != 0 ? kProgressiveCropMargin : kCropMargin;
+  auto left = static_cast<JDIMENSION>(std::clamp<std::int64_t>(wanted.left - margin, 0, whole.width - 1));
+  auto width = static_cast<JDIMENSION>(std::clamp<std::int64_t>(wanted.right + margin, left + 1, whole.width) - left);
   jpeg_crop_scanline(&jpeg, &left, &width);
   jpeg_skip_scanlines(&jpeg, top);
   Image image({.height = std::clamp(wanted.bottom, top + 1, whole.height) - top, .width = width}, has_inks ? 4 : 3);

@@ -1,3 +1,6 @@
+#include <hwy/targets.h>
+
+#include "base/random.h"
 #include "media/draw.h"
 #include "media/jpeg.h"
 #include "media/resize.h"
@@ -5,6 +8,39 @@
 
 namespace headway {
 namespace {
+
+// Flipped and transposed in turn, and from a single pixel to a tenfold reduction.
+TEST(Interpolate, FollowsItsFormulaOnEachInstructionSetAndStaysInItsRows) {
+  const Levels levels{.gain = {1, 2, 3}, .offset = {-9, 0, 9}, .low = 20, .high = 600};
+  for (std::int64_t trial = 0; trial < 200; ++trial) {
+    const Random random(trial);
+    Image rgb({.height = 3, .width = 1 + random.below(0, trial + 1)}, 3);
+    for (std::uint64_t i = 0; auto& value : rgb.pixels) value = static_cast<std::uint8_t>(random.bits(++i));
+    const std::int64_t width = 1 + random.fork(0).below(0, 40);
+    const std::vector<Tap> rows = linear_taps(3, 2, 0, 2);
+    std::vector<Tap> columns = linear_taps(rgb.size.width, width, 0, width);
+    if (trial % 2 == 1) std::ranges::reverse(columns);
+    const std::int64_t row_step = trial % 3 == 0 ? 3 : width * 3 + 1, column_step = trial % 3 == 0 ? 6 : 3;
+    std::vector<float> expected(width * 6 + 20);
+    for (std::int64_t i = 0; i < width * 6; ++i) {
+      const std::int64_t y = i / 3 / width, x = i / 3 % width, c = i % 3;
+      const auto blend = [](float low, float high, float weight) { return low + (high - low) * weight; };
+      const auto down = [&](std::int64_t at) {
+        return blend(rgb.at(rows[y].low, at)[c], rgb.at(rows[y].high, at)[c], rows[y].weight);
+      };
+      const float value = blend(down(columns[x].low), down(columns[x].high), columns[x].weight);
+      expected[y * row_step + x * column_step + c] =
+          std::clamp(value * levels.gain.at(c) + levels.offset.at(c), levels.low, levels.high);
+    }
+    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      std::vector<float> found(expected.size());
+      interpolate(rgb, rows, columns, levels, {.values = found, .row_step = row_step, .column_step = column_step});
+      ASSERT_EQ(found, expected) << hwy::TargetName(target) << ", trial " << trial;
+    }
+    hwy::SetSupportedTargetsForTest(0);
+  }
+}
 
 // Red rises to the right, and green downwards.
 Image ramp(std::int64_t height, std::int64_t width) {
