@@ -3,6 +3,7 @@ task:
   model:
     input_size: [299, 299, 3]
     dropout_rate: 0.5
+    kernel_initializer: fan_out
     backbone: {type: amoebanet}
   losses: {l2_weight_decay: 4.0e-5, label_smoothing: 0.1}
   train_data: {global_batch_size: 256, crop_area_range: [0.1, 1.0]}

@@ -8,19 +8,19 @@ task:
       amoebanet: {num_cells: 3, reduction_size: 32, stem_reduction_size: 16, use_aux_head: false}
   losses: {l2_weight_decay: 4.0e-5, label_smoothing: 0.1}
   train_data:
-    global_batch_size: 64
+    global_batch_size: 128
     crop_area_range: [0.8, 1.0]
     cb_distortion_range: 0.02
     cr_distortion_range: 0.02
   validation_data: {global_batch_size: 256, center_crop_fraction: 0.95}
 trainer:
-  train_steps: 1000
+  train_steps: 600
   steps_per_loop: 100
   summary_interval: 100
   optimizer_config:
     optimizer: {type: adam}
     learning_rate:
       type: cosine
-      cosine: {initial_learning_rate: 0.003, decay_steps: 1000, alpha: 0.01}
+      cosine: {initial_learning_rate: 0.004, decay_steps: 600, alpha: 0.01}
     warmup:
-      linear: {warmup_steps: 50, warmup_learning_rate: 0.0003}
+      linear: {warmup_steps: 30, warmup_learning_rate: 0.0003}

@@ -12,7 +12,7 @@ task:
     input_size: [224, 224, 3]
     dropout_rate: 0.0
     add_head_batch_norm: !fixed false
-    kernel_initializer: !fixed random_uniform
+    kernel_initializer: random_uniform  # Of the last layer. Or ours, fan_out, which is wide when classes are few.
     output_softmax: !fixed false
     norm_activation: {norm_momentum: 0.9, norm_epsilon: 1.0e-5, use_sync_bn: false}
     backbone:

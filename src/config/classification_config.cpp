@@ -74,23 +74,25 @@ std::int64_t ClassificationConfig::feature_count() const {
 ClassificationConfig read_classification_config(const ConfigTree& tree) {
   const Section task(tree, "task");
   const bool is_amoeba = task.choice("model.backbone.type", {"resnet", "amoebanet"}) == "amoebanet";
-  ClassificationConfig config{.num_classes = task.integer("model.num_classes", 2, kMaxClasses + 1),
-                              .input_size = read_size(task, "model.input_size", kMinInputSide, kMaxInputSide),
-                              .preprocessing = read_preprocessing(task, is_amoeba),
-                              .reduced_decoding = task.flag("reduced_decoding"),
-                              .train_data = read_data(task / "train_data"),
-                              .validation_data = read_data(task / "validation_data"),
-                              .augmentation = read_augmentation(task / "train_data"),
-                              .norm = read_norm(tree),
-                              .resnet = is_amoeba ? ResNetConfig() : read_resnet(tree),
-                              .freeze_backbone = task.flag("freeze_backbone"),
-                              .dropout_rate = task.number("model.dropout_rate", 0, 0.99),
-                              .label_smoothing = task.number("losses.label_smoothing", 0, 1),
-                              .aux_weight = task.number("losses.aux_weight", 0),
-                              .loss_weight = task.number("losses.loss_weight", 0),
-                              .l2_weight_decay = task.number("losses.l2_weight_decay", 0),
-                              .top_k = read_top_k(task / "evaluation"),
-                              .names = LabelMap(task.texts("labels")).names};
+  ClassificationConfig config{
+      .num_classes = task.integer("model.num_classes", 2, kMaxClasses + 1),
+      .input_size = read_size(task, "model.input_size", kMinInputSide, kMaxInputSide),
+      .preprocessing = read_preprocessing(task, is_amoeba),
+      .reduced_decoding = task.flag("reduced_decoding"),
+      .train_data = read_data(task / "train_data"),
+      .validation_data = read_data(task / "validation_data"),
+      .augmentation = read_augmentation(task / "train_data"),
+      .norm = read_norm(tree),
+      .resnet = is_amoeba ? ResNetConfig() : read_resnet(tree),
+      .freeze_backbone = task.flag("freeze_backbone"),
+      .head_starts_by_fan_out = task.choice("model.kernel_initializer", {"random_uniform", "fan_out"}) == "fan_out",
+      .dropout_rate = task.number("model.dropout_rate", 0, 0.99),
+      .label_smoothing = task.number("losses.label_smoothing", 0, 1),
+      .aux_weight = task.number("losses.aux_weight", 0),
+      .loss_weight = task.number("losses.loss_weight", 0),
+      .l2_weight_decay = task.number("losses.l2_weight_decay", 0),
+      .top_k = read_top_k(task / "evaluation"),
+      .names = LabelMap(task.texts("labels")).names};
   if (is_amoeba) config.amoeba = read_amoebanet(task / "model.backbone.amoebanet", config.input_size);
   return config;
 }

@@ -47,6 +47,7 @@ struct ClassificationConfig {
   std::optional<AmoebaNetConfig> amoeba;  // Or else the ResNet.
   ResNetConfig resnet;
   bool freeze_backbone = false;
+  bool head_starts_by_fan_out = false;
   double dropout_rate = 0, label_smoothing = 0, aux_weight = 0.4, loss_weight = 1, l2_weight_decay = 0;
   std::vector<std::int64_t> top_k;  // As asked for, rising.
   ClassNames names;

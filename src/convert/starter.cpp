@@ -85,7 +85,7 @@ std::string pipeline_text(const Converted& converted, const std::string& label_m
 std::string yaml_text(const Converted& converted, const std::string& label_map,
                       const std::optional<std::string>& weights) {
   constexpr std::int64_t kMostSteps = 100'000;
-  const std::int64_t epochs = converted.experiment == "amoebanet_d_small" ? 8 : 3;
+  const std::int64_t epochs = converted.experiment == "amoebanet_d_small" ? 5 : 3;
   ConfigTree tree = experiment_defaults(converted.experiment);
   const RunConfig run = read_run_config(tree);
   // The recipe's own steps are the least, as they suit a small set.

@@ -27,7 +27,13 @@ std::array<float, 3> draw_shifts(const ClassificationConfig::Augmentation& limit
 void draw_uniforms(const std::string& name, Random random, Batch& batch, std::int64_t row) {
   if (!batch.fields().contains(name)) return;
   const Random own = random.fork(name);
-  for (std::uint64_t i = 0; float& value : batch.row<float>(name, row)) value = own.uniform(i++);
+  // A picture needs thousands, so each draw gives four of 16 bits.
+  std::uint64_t bits = 0;
+  for (std::uint64_t i = 0; float& value : batch.row<float>(name, row)) {
+    bits = i % 4 == 0 ? own.bits(i) : bits >> 16U;
+    value = static_cast<float>(static_cast<std::uint16_t>(bits)) * 0x1p-16F;
+    ++i;
+  }
 }
 
 }  // namespace

@@ -108,13 +108,13 @@ void interpolate_rows(const Image& rgb, std::span<const Tap> rows, std::span<con
       blocks, [&](const Block& block) { return out.column_step != 3 || block.first + lanes > width * 3; });
   const std::int64_t first_copied = split == blocks.end() ? width * 3 : split->first;
   for (std::int64_t y = 0; y < std::ssize(rows); ++y) {
+    float* const target = &out.values[y * out.row_step];
     const std::uint8_t *upper = rgb.at(rows[y].low, left), *lower = rgb.at(rows[y].high, left);
     if (count >= lanes) {
       blend_rows(Floats(), upper, lower, rows[y].weight, count, &blended[left * 3]);
     } else {
       blend_rows(hn::CappedTag<float, 1>(), upper, lower, rows[y].weight, count, &blended[left * 3]);
     }
-    float* const target = &out.values[y * out.row_step];
     blend_columns(blended.data(), {blocks.begin(), split}, lane_levels, target);
     blend_columns(blended.data(), {split, blocks.end()}, lane_levels, row.data());
     for (std::int64_t i = first_copied; i < width * 3; ++i) target[i / 3 * out.column_step + i % 3] = row[i];

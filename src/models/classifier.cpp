@@ -12,10 +12,9 @@ Tensor path_scales(const AmoebaNetConfig& config, const Classifier::Draws& draws
   return (draws.paths < keep) / keep;
 }
 
-// The head of a ResNet starts as Model Garden's does.
 Initializer head_initializer(const ClassificationConfig& config) {
-  return config.amoeba ? by_fan_out(config.num_classes)
-                       : Initializer{.kind = Initializer::Kind::kUniform, .value = 0.05};
+  return config.head_starts_by_fan_out ? by_fan_out(config.num_classes)
+                                       : Initializer{.kind = Initializer::Kind::kUniform, .value = 0.05};
 }
 
 NormConfig amoeba_norm(const ClassificationConfig& config) {
