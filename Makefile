@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-input bench-status bench-ssd bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-ssd bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -61,16 +61,20 @@ format: .venv/lint.stamp
 	$(BIN)/clang-format -i $(CPP_FILES)
 	$(BIN)/ruff format
 
-bench: bench-input bench-status bench-ssd
+# A missed target fails its part, and the other parts still run.
+bench:
+	$(MAKE) --keep-going bench-step bench-input bench-status bench-ssd
+
+bench-step: build .venv/test.stamp build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target load-bench
 	$(BIN)/python bench/records.py
 	$(BIN)/python bench/maskrcnn_step.py
 
 bench-input: build .venv/test.stamp build/garden/installed.stamp
 	-$(MAKE) build/dali/installed.stamp
-	$(BIN)/python bench/input_speed.py $(HEADWAY_TEST_DATA)
 	$(BIN)/python bench/input_memory.py
 	$(BIN)/python bench/convert_memory.py
+	$(BIN)/python bench/input_speed.py $(HEADWAY_TEST_DATA)
 
 bench-status: build .venv/test.stamp
 	$(BIN)/python bench/events.py

@@ -56,6 +56,14 @@ struct FolderWalk {
   LeftOut& left_out;
 };
 
+// Spreadsheets and pandas may write the label 7 as 7.0.
+std::string without_zero_decimals(const std::string& cell) {
+  const std::size_t mark = cell.find_last_not_of('0');
+  const bool is_whole = mark != std::string::npos && (cell[mark] == '.' || cell[mark] == ',') &&
+                        cell.size() - mark <= 3 && parse_integer(cell.substr(0, mark));
+  return is_whole ? cell.substr(0, mark) : cell;
+}
+
 std::size_t label_column(const CsvFile& table, const ClassConversion& request, std::size_t image_column) {
   const std::vector<std::string>& header = table.header().cells;
   const std::vector<std::string> usual{"label", "class", "class_name", "category", "name", "labels", "target"};
@@ -118,7 +126,7 @@ ClassifiedImages read_class_table(FileSystem& files, const ClassConversion& requ
   const std::size_t root_size = join_path(request.root, "x").size() - 1;
   table.for_each_row([&, image_column = image, class_column = label](const CsvRow& row) {
     const std::string name = row.cell(image_column);
-    const auto [known, is_new] = indices.emplace(row.cell(class_column), found.classes.size());
+    const auto [known, is_new] = indices.emplace(without_zero_decimals(row.cell(class_column)), found.classes.size());
     if (is_new) add_class(found, known->first, concat(request.csv, ", line ", row.line));
     const std::string path = find_listed_image(files, request.root, name);
     if (!path.empty())

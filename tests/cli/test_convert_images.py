@@ -64,6 +64,8 @@ def test_a_tables_numbers_stay_unless_they_count_from_zero(tmp_path):
     table.write_text("file,label\na.jpg,7\nb.jpg,1\n")
     assert convert(tmp_path, f"--csv={table}")[0] == {"a.jpg": (7, "7"), "b.jpg": (1, "1")}
     assert convert(tmp_path, f"--csv={table}", "--first_label=0")[0] == {"a.jpg": (8, "7"), "b.jpg": (2, "1")}
+    table.write_text("file,label\na.jpg,70.0\nb.jpg,100\n")
+    assert convert(tmp_path, f"--csv={table}")[0] == {"a.jpg": (70, "70"), "b.jpg": (100, "100")}
     table.write_text("file,label\na.jpg,7\nb.jpg,0\n")
     stored, _, log = convert(tmp_path, f"--csv={table}")
     assert stored == {"a.jpg": (8, "7"), "b.jpg": (1, "0")}
