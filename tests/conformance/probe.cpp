@@ -7,9 +7,12 @@
 #include "base/text.h"
 #include "config/experiments.h"
 #include "config/overrides.h"
+#include "input/maskrcnn_parser.h"
 #include "input/pipeline.h"
-#include "train/detector.h"
+#include "models/maskrcnn/model.h"
+#include "train/backend.h"
 #include "train/optimizer.h"
+#include "train/weight_files.h"
 #include "train/weight_source.h"
 
 namespace headway {
@@ -21,7 +24,7 @@ class Probe {
       : run_(read_run_config(tree)),
         config_(read_maskrcnn_config(tree)),
         backend_(start_backend(run_.runtime)),
-        model_(make_maskrcnn(config_, {}, backend_)) {}
+        model_(config_, default_resnet_style(config_.lineage), backend_.device) {}
 
   [[nodiscard]] Weights load(const std::string& checkpoint) const {
     return restore_weights(model_.layout(), open_starting_weights(local_files(), checkpoint, no_pulse),
