@@ -95,7 +95,8 @@ class Probe {
         model_.proposals(pass, model_.feature_maps(pass, batch.at(maskrcnn_field::kImage))).boxes;
     const NamedTensors losses = model_.losses(pass, batch);
     for (const auto& [name, loss] : losses) results[prefix + name] = loss;
-    results[prefix + "regularization_loss"] = optimizer.kernel_squares() * (config_.losses.l2_weight_decay / 2);
+    results[prefix + "regularization_loss"] =
+        kernel_squares(model_.layout(), weights) * (config_.losses.l2_weight_decay / 2);
     const std::vector<Tensor> gradients = torch::autograd::grad({losses.at("model_loss")}, optimizer.trained());
     auto gradient = gradients.begin();
     for (WeightId id = 0; id < weights.size(); ++id) {
