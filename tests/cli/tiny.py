@@ -37,6 +37,11 @@ def train(records, variant, folder):
     return run(*command, *flags, "--params_override=runtime.device=cpu")
 
 
+def warnings_after_the_check(log):
+    """The check's findings, which a tiny run draws, end with their code in brackets."""
+    return [line for line in log.splitlines() if "warning" in line and not line.endswith("]")]
+
+
 def assert_stored_losses(losses, variant):
     """After the first step, a ReLU that rounds to the other side of 0 has changed the weights."""
     for name, expected in json.loads((REFERENCE / "tiny/losses.json").read_text())[variant].items():

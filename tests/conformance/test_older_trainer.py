@@ -76,7 +76,7 @@ def test_a_step_from_its_checkpoint_is_the_step_that_it_takes(tmp_path):
     assert ended.returncode == 0, ended.stderr[-3000:]
     folder = shutil.copytree(tmp_path / "theirs", tmp_path / "ours", ignore=shutil.ignore_patterns("ctl_step_4.*"))
     log = run("train", *flags(records, folder, 4)).stderr
-    assert "warning" not in log
+    assert not tiny.warnings_after_the_check(log)
 
     ours, theirs = tiny.logged(folder / "train"), tiny.logged(folder / "eval_train", LOSSES.values())
     for name, their_name in LOSSES.items():

@@ -26,7 +26,7 @@ def test_its_trainer_gives_the_stored_losses_and_we_go_on_as_it_does(variant, tm
     tiny.assert_stored_losses(reference.train_tiny(records, variant, tmp_path / "theirs"), variant)
 
     folder = shutil.copytree(tmp_path / "theirs", tmp_path / "ours", ignore=shutil.ignore_patterns("ckpt-3.*", "train"))
-    assert "warning" not in tiny.train(records, variant, folder).stderr
+    assert not tiny.warnings_after_the_check(tiny.train(records, variant, folder).stderr)
     ours = load_file(folder / "ckpt-3/model.safetensors")
     expected = garden.probe("import", folder / "params.yaml", tmp_path / "theirs/ckpt-3")
     for label, part in (("weights", ("weight", "bias")), ("moving means", "mean"), ("moving variances", "var")):
