@@ -37,8 +37,9 @@ std::vector<std::string> image_column_names(const std::string& asked) {
 
 std::string read_image_file(FileSystem& files, const std::string& path) {
   constexpr std::int64_t kLargestImage = 1 << 30;
-  if (files.stat(path).value_or(FileInfo{.size = -1}).size < 0) throw DataError("it is a link to nothing");
-  if (files.open(path)->size() > kLargestImage) throw DataError("it is larger than the limit of 1 GiB for an image");
+  const auto info = files.stat(path);
+  if (!info) throw DataError("it is a link to nothing");
+  if (info->size > kLargestImage) throw DataError("it is larger than the limit of 1 GiB for an image");
   return files.read_all(path);
 }
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import headway
 import numpy as np
+import tensorflow as tf
 from examples import write_records
 from PIL import Image
 
@@ -18,6 +19,10 @@ class Draws(NamedTuple):
     size: list
     flips: bool
     colour: np.ndarray  # The shifts of the brightness and of the blue and red chromas.
+
+
+def decoded(encoded):
+    return tf.image.convert_image_dtype(tf.io.decode_jpeg(encoded, channels=3), tf.float32)
 
 
 def prepared(folder, encoded, count=1, training=True, settings=None):

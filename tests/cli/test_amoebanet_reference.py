@@ -10,10 +10,6 @@ from examples import picture
 SIZE = [inception.SIDE] * 2
 
 
-def decoded(encoded):
-    return tf.image.convert_image_dtype(tf.io.decode_jpeg(encoded, channels=3), tf.float32)
-
-
 @pytest.mark.parametrize("variant", tiny_amoeba.VARIANTS)
 def test_a_short_run_has_the_originals_losses_and_rates(tmp_path, variant):
     tiny_amoeba.assert_stored(tiny_amoeba.train(tmp_path, variant), variant)
@@ -22,7 +18,7 @@ def test_a_short_run_has_the_originals_losses_and_rates(tmp_path, variant):
 @pytest.mark.parametrize("size", [(375, 500), (33, 47)])
 def test_evaluation_stretches_the_centre(tmp_path, size):
     encoded = picture(*size)
-    expected = tf.compat.v1.image.resize(tf.image.central_crop(decoded(encoded), 0.875), SIZE) * 2 - 1
+    expected = tf.compat.v1.image.resize(tf.image.central_crop(inception.decoded(encoded), 0.875), SIZE) * 2 - 1
     np.testing.assert_allclose(inception.prepared(tmp_path, encoded, training=False)[0], expected, atol=1e-4)
 
 
@@ -30,7 +26,7 @@ def test_training_crops_flips_and_shifts_the_colours(tmp_path):
     encoded = picture(201, 250)
     draws = inception.recover_draws(tmp_path, 201, 250, 200)
     for ours, draw in zip(inception.prepared(tmp_path, encoded, 200), draws, strict=True):
-        image = tf.compat.v1.image.resize(tf.slice(decoded(encoded), draw.begin, draw.size), SIZE).numpy()
+        image = tf.compat.v1.image.resize(tf.slice(inception.decoded(encoded), draw.begin, draw.size), SIZE).numpy()
         shifted = image[:, :: -1 if draw.flips else 1] + inception.COLOURS @ draw.colour
         np.testing.assert_allclose(ours, shifted.clip(0, 1) * 2 - 1, atol=1e-4)
 

@@ -41,13 +41,9 @@ def our_axes(variable):
     return {1: (0,), 2: (1, 0), 4: (3, 2, 0, 1)}[len(variable.shape)]
 
 
-def decoded(encoded):
-    return tf.image.convert_image_dtype(tf.image.decode_jpeg(encoded, channels=3), tf.float32)
-
-
 def batch_of(prepare):
     examples = tiny_amoeba.examples()
-    images = tf.stack([prepare(decoded(example["image/encoded"])) for example in examples])
+    images = tf.stack([prepare(inception.decoded(example["image/encoded"])) for example in examples])
     return images, tf.constant([example["image/class/label"][0] for example in examples])
 
 
@@ -128,7 +124,9 @@ def original_input(encoded, draws):
             inception_preprocessing, "random_ops", mock.Mock(random_uniform=lambda *_, **__: next(colour))
         ),
     ):
-        return inception_preprocessing.preprocess_image(decoded(encoded), inception.SIDE, inception.SIDE, True)
+        return inception_preprocessing.preprocess_image(
+            inception.decoded(encoded), inception.SIDE, inception.SIDE, True
+        )
 
 
 def compare_input(folder, count=32):
@@ -137,7 +135,9 @@ def compare_input(folder, count=32):
         theirs = session.run(
             [original_input(encoded, each) for each in inception.recover_draws(folder, 201, 250, count)]
         )
-        centre = session.run(inception_preprocessing.preprocess_image(decoded(encoded), inception.SIDE, inception.SIDE))
+        centre = session.run(
+            inception_preprocessing.preprocess_image(inception.decoded(encoded), inception.SIDE, inception.SIDE)
+        )
     check("training input", inception.prepared(folder, encoded, count), theirs, 1e-4)
     check("evaluation input", inception.prepared(folder, encoded, training=False)[0], centre, 1e-4)
 
