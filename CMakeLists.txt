@@ -29,7 +29,9 @@ find_package(simdjson REQUIRED)
 find_library(PROTOBUF_ARCHIVE libprotobuf.a REQUIRED)
 find_path(UTF8_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 find_file(FONT_FILE DejaVuSans.ttf PATHS /usr/share/fonts/truetype/dejavu REQUIRED)
+find_path(CEREAL_INCLUDE cereal/cereal.hpp REQUIRED)
 include(cmake/Torch.cmake)
+include(cmake/Arrow.cmake)
 include(cmake/BuiltInConfigs.cmake)
 
 function(sources_in variable root)
@@ -43,12 +45,12 @@ set(CORE_FOLDERS base storage records media geometry formats config input metric
 set(TENSOR_FOLDERS ops models train worker)
 
 sources_in(core_sources src ${CORE_FOLDERS})
-list(FILTER core_sources EXCLUDE REGEX "/config/protobuf/")
+list(FILTER core_sources EXCLUDE REGEX "/config/protobuf/|/storage/arrow/")
 add_library(core_archive STATIC ${core_sources} "${BUILT_IN_CONFIGS}")
 target_include_directories(core_archive PUBLIC src)
 target_include_directories(core_archive SYSTEM PRIVATE "${UTF8_INCLUDE}")
 target_link_libraries(core_archive PUBLIC Threads::Threads PRIVATE PkgConfig::CORE PkgConfig::HIGHWAY simdjson::simdjson
-                      "${CSV_LIBRARY}" "${UTF8PROC_LIBRARY}")
+                      "${CSV_LIBRARY}" "${UTF8PROC_LIBRARY}" ${CMAKE_DL_LIBS})
 # The programs share one copy, which keeps the bundle small.
 set(SHARED_LINK_OPTIONS LINKER:-Bsymbolic-functions "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
 add_library(headway_core SHARED $<TARGET_OBJECTS:core_archive>)
@@ -62,6 +64,12 @@ sources_in(protobuf_sources src config/protobuf)
 add_library(headway_protobuf STATIC ${protobuf_sources})
 target_link_libraries(headway_protobuf PUBLIC headway_core PRIVATE "${PROTOBUF_ARCHIVE}")
 
+# Loaded on the first URL, so that no other command pays for Arrow's start.
+add_library(headway_buckets MODULE src/storage/arrow/arrow_store.cpp)
+target_include_directories(headway_buckets PRIVATE src)
+target_link_libraries(headway_buckets PRIVATE arrow)
+set_target_properties(headway_buckets PROPERTIES INSTALL_RPATH "${ARROW_ROOT}")
+
 sources_in(cli_sources src cli)
 add_executable(headway src/cli/main.cpp ${cli_sources})
 target_link_libraries(headway PRIVATE headway_protobuf PkgConfig::CORE)
@@ -71,6 +79,7 @@ set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_DEFINITIONS "
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/bindings/native.cpp)
 target_link_libraries(_native PRIVATE core_archive)
 target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/../../..")
 
 sources_in(tensor_sources src ${TENSOR_FOLDERS})
 add_library(headway_tensor SHARED ${tensor_sources})
@@ -83,7 +92,8 @@ target_link_libraries(headway-worker PRIVATE headway_tensor)
 set_target_properties(headway-worker headway_tensor PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
 
 install(TARGETS headway headway-worker)
-install(TARGETS headway_core headway_tensor DESTINATION lib)
+install(TARGETS headway_core headway_tensor headway_buckets DESTINATION lib)
+install(FILES python/headway_rank.py DESTINATION lib)
 install(TARGETS _native DESTINATION "${Python_SITELIB}/headway")
 install(DIRECTORY python/headway DESTINATION "${Python_SITELIB}" PATTERN __pycache__ EXCLUDE)
 

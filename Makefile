@@ -107,7 +107,7 @@ clean:
 	rm -rf build
 
 test-programs: build
-	cmake --build build -j $(JOBS) --target core-tests tensor-tests faults
+	cmake --build build -j $(JOBS) --target core-tests tensor-tests faults ranks-probe
 
 system-packages:
 	@scripts/install-system-packages

@@ -34,3 +34,6 @@ add_executable(conformance-probe conformance/probe.cpp)
 target_link_libraries(conformance-probe PRIVATE headway_tensor)
 add_executable(ssd-probe conformance/ssd_probe.cpp)
 target_link_libraries(ssd-probe PRIVATE headway_tensor)
+
+add_library(ranks-probe MODULE ranks/probe.cpp)
+target_link_libraries(ranks-probe PRIVATE headway_tensor)

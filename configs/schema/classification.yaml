@@ -74,6 +74,7 @@ trainer:  # All ours.
   # Batch norm sees global_batch_size / num_shards * distributed_group_size images at a time.
   num_shards: 1
   distributed_group_size: 1
+  ranks_per_norm: 1  # Follows from those two.
   optimizer_config:
     learning_rate:
       by_epochs:

@@ -6,11 +6,15 @@
 runtime:
   device: auto  # Ours: auto, cpu or cuda.
   seed: 0  # Ours.
+  workers: 0  # Ours: the ranks to start on this machine; 0 is one for each GPU, or one on the CPU.
+  num_gpus: 0  # The most GPUs to use; 0 is all.
   threads: 0  # Ours: for the step's arithmetic; 0 is every core that the process may use.
   input_threads: 0  # Ours: 0 is every core.
   input_memory_mb: 0  # Ours: 0 is an eighth of the memory up to 512 MiB, or four batches if they fit in a quarter of it.
   input_cache_mb: 0  # Ours: the part of that budget that keeps training records and their decoded images.
   inflate_cache_mb: 20480  # Ours: the disk space for inflated copies of compressed shards.
+  bucket_cache_mb: 0  # Ours: the disk space for training records that were fetched from a bucket.
+  shuffle_block_records: 0  # Ours: neighbours that are shuffled as one; 0 is 1 on a disk, and about 2 MiB in a bucket.
   ops: tuned  # Ours: tuned, or portable for plain tensor calls with static shapes.
   mixed_precision_dtype: bfloat16
   distribution_strategy: mirrored
@@ -23,7 +27,6 @@ runtime:
   gpu_thread_mode: !ignored null
   loss_scale: !ignored null
   num_cores_per_replica: !ignored 1
-  num_gpus: !ignored 0
   num_packs: !ignored 1
   per_gpu_thread_count: !ignored 0
   run_eagerly: !ignored false

@@ -25,6 +25,7 @@ task:
         l2_weight_decay: 0.00004
         norm_momentum: 0.97
         norm_epsilon: 0.001
+        use_sync_bn: false
       decoder: *layers
       head:
         <<: *layers

@@ -13,13 +13,14 @@
 
 namespace headway {
 
-void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body) {
+void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body, int threads) {
   static const int cores = available_resources().cores;
   std::atomic<std::int64_t> next = 0;
   std::mutex mutex;
   std::map<std::int64_t, std::exception_ptr> failures;
   thread_local bool is_nested = false;
-  const std::int64_t helper_count = is_nested ? 0 : std::clamp<std::int64_t>(count - 1, 0, cores - 1);
+  const std::int64_t helper_count =
+      is_nested ? 0 : std::clamp<std::int64_t>(count - 1, 0, std::max(cores, threads) - 1);
   const auto work = [&] {
     const bool was_nested = std::exchange(is_nested, is_nested || helper_count > 0);
     for (std::int64_t index = next++; index < count; index = next++) {

@@ -7,7 +7,7 @@ namespace headway {
 
 // Calls body(0) to body(count - 1) on all available cores, starting them in order. After a throw no more are
 // started, and the exception of the lowest index is rethrown, so the error does not depend on timing.
-// A call within another runs on the thread that makes it.
-void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body);
+// A call within another runs on the thread that makes it. Work that mostly waits may ask for more `threads`.
+void parallel_for(std::int64_t count, const std::function<void(std::int64_t)>& body, int threads = 0);
 
 }  // namespace headway

@@ -45,6 +45,8 @@ class ChildProcess {
   ~ChildProcess();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  // To poll, before read().
+  [[nodiscard]] int output() const { return output_.get(); }
   // Appends what arrives within the timeout to `text`. False once the output is closed.
   bool read(std::string& text, int timeout_ms) const;
   void signal(int number) const;
@@ -68,6 +70,10 @@ bool write_all(int fd, std::string_view bytes);
 // Runs a line in /bin/sh, with `variables` (NAME=value) added, and returns waitpid's status. It may outlive us.
 int run_in_shell(const std::string& line, const std::vector<std::string>& variables, bool stdout_to_stderr);
 std::string host_name();
+// Empty if it is not set.
+std::string environment_variable(const char* name);
+// A TCP port that nothing listens on at the moment.
+int unused_port();
 // To the most that the system allows this process.
 void raise_open_file_limit();
 

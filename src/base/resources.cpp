@@ -1,5 +1,6 @@
 #include "base/resources.h"
 
+#include <dlfcn.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <fstream>
 #include <string>
 
+#include "base/placement.h"
 #include "base/text.h"
 
 namespace headway {
@@ -39,6 +41,15 @@ Resources within_cgroup(Resources machine, const std::filesystem::path& root, co
   }
 }
 
+int count_gpus() {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (driver == nullptr) return 0;
+  const auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
+  const auto get_count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
+  int count = 0;
+  return start(0) == 0 && get_count(&count) == 0 ? count : 0;
+}
+
 Resources available_resources() {
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -47,6 +58,11 @@ Resources available_resources() {
   std::ifstream groups("/proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     found = within_cgroup(found, "/sys/fs/cgroup", line.substr(line.find('/')));
+  }
+  if (const auto place = find_placement()) {
+    const std::int64_t cores = place->cores > 0 ? place->cores : found.cores / place->local_ranks;
+    found.cores = static_cast<int>(std::clamp<std::int64_t>(cores, 1, found.cores));
+    found.memory_bytes /= place->local_ranks;
   }
   return found;
 }

@@ -10,8 +10,11 @@ struct Resources {
   std::int64_t memory_bytes;
 };
 
-// What this process may use: the machine, narrowed by its CPU affinity and by its cgroup.
+// What this process may use: the machine, narrowed by its CPU affinity and by its cgroup, and divided among its ranks.
 Resources available_resources();
+
+// Those that NVIDIA's driver shows this process.
+int count_gpus();
 
 // Narrows `machine` by the limits (cgroup v1 or v2) of `group` and its ancestors, mounted at `root`.
 Resources within_cgroup(Resources machine, const std::filesystem::path& root, const std::filesystem::path& group);

@@ -75,14 +75,14 @@ class PythonFeed {
     const nb::gil_scoped_release released;
     ConfigTree tree =
         experiment.empty() ? ConfigTree("", built_in_settings("schema/common")) : experiment_defaults(experiment);
-    for (const std::string& path : config_files) tree.apply(parse_override(local_files(), path, "config_files"));
+    for (const std::string& path : config_files) tree.apply(parse_override(all_files(), path, "config_files"));
     tree.apply(parse_yaml(settings, "the Loader's arguments"));
     for (const auto& [key, feature] : features) {
       const auto& [kind, type, shape, fill] = feature;
       schema_[key] = {.kind = kind, .spec = {.type = element_type_named(type), .shape = shape}, .fill = fill};
     }
     feed_ =
-        std::make_unique<Feed>(local_files(), tree, training,
+        std::make_unique<Feed>(all_files(), tree, training,
                                experiment.empty() ? std::make_shared<PlainParser>(schema_) : nullptr, answer_signals);
   }
   PythonFeed(const PythonFeed&) = delete;

@@ -10,6 +10,7 @@
 #include "input/detection_sample.h"
 #include "input/experiment_input.h"
 #include "media/jpeg.h"
+#include "records/file_window.h"
 
 namespace headway {
 namespace {
@@ -42,6 +43,13 @@ void count_class(const ClassificationRecord& record, std::int64_t number, bool d
   if (decodes) decode_part(record.image, {.shrink = 8});
 }
 
+// In a bucket, a sampled record is a request of its own, and a run of records should fill several.
+std::int64_t records_at_once(const ShardSet& shards, bool samples) {
+  constexpr std::int64_t kRemoteBytes = 32 << 20;
+  if (!shards.is_remote()) return kRecordsAtOnce;
+  return samples ? 1 : kRemoteBytes / (shards.bytes() / shards.record_count()) + 1;
+}
+
 // Records that follow each other share one open file and one buffer.
 class RecordStream {
  public:
@@ -50,10 +58,13 @@ class RecordStream {
     const Extent bytes = place.file.index.extent(place.record);
     if (bytes.size() < kFramingBytes || bytes.size() > kLargest) return {};
     try {
-      if (&place.file != file_) open_ = place.file.shard->open();
+      if (&place.file != file_) {
+        const auto opened = place.file.shard->open();
+        window_.emplace(*opened, opened->request_bytes());
+        open_ = opened;
+      }
       file_ = &place.file;
-      if (std::ssize(buffer_) < bytes.size()) buffer_.resize(bytes.size());
-      const std::string_view found(buffer_.data(), open_->read(bytes.begin, std::span(buffer_).first(bytes.size())));
+      const std::string_view found = window_ ? window_->at(bytes.begin, bytes.size()).substr(0, bytes.size()) : "";
       return std::ssize(found) == bytes.size() && is_intact(found) ? found : std::string_view();
     } catch (const IoError&) {
       return {};
@@ -65,7 +76,7 @@ class RecordStream {
 
   const ShardSet::File* file_ = nullptr;
   std::shared_ptr<const ReadableFile> open_;
-  std::string buffer_;
+  std::optional<FileWindow> window_;
 };
 
 class Counter {
@@ -176,14 +187,15 @@ Census take_census(const Checking& checking, const ShardSet& shards, bool traini
   const std::int64_t affordable = std::clamp(kSampledBytes / (shards.size_of(0) + 1), kFewestSampled, kSampledRecords);
   const std::int64_t count = samples ? std::min(all, affordable) : all;
   const Counter counter(checking.tree(), training);
-  const std::int64_t parts = (count + kRecordsAtOnce - 1) / kRecordsAtOnce;
+  const std::int64_t at_once = records_at_once(shards, samples);
+  const std::int64_t parts = (count + at_once - 1) / at_once;
   ProgressBar progress("checking part", parts);
   Census census;
   std::mutex mutex;
-  parallel_for(parts, [&](std::int64_t part) {
+  const auto count_part = [&](std::int64_t part) {
     Census some;
     RecordStream stream;
-    for (std::int64_t i = part * kRecordsAtOnce; i < std::min(count, (part + 1) * kRecordsAtOnce); ++i) {
+    for (std::int64_t i = part * at_once; i < std::min(count, (part + 1) * at_once); ++i) {
       const std::int64_t record = samples ? i * all / count : i;
       if (samples) checking.request.pulse("checking " + shards.describe(record));
       counter.count(shards, record, samples ? "" : stream.framed(shards.find(record)),
@@ -192,7 +204,8 @@ Census take_census(const Checking& checking, const ShardSet& shards, bool traini
     if (!samples) progress.advance();
     const std::scoped_lock lock(mutex);
     census.add(some);
-  });
+  };
+  parallel_for(parts, count_part, shards.is_remote() ? kRequestsAtOnce : 0);
   std::ranges::sort(census.fingerprints);
   return census;
 }

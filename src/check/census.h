@@ -50,7 +50,7 @@ struct Census {
 };
 
 struct CountedSet {
-  std::unique_ptr<ShardSet> shards;
+  std::shared_ptr<ShardSet> shards;
   Census census;
   bool is_training = true;
 

@@ -59,7 +59,10 @@ void Checking::add(CheckFinding finding) const {
 CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& request) {
   require_valid_settings(tree);
   CheckResult result{.tree = std::move(tree)};
-  const Checking checking{.files = files, .request = request, .result = result};
+  DataSets own(files, result.tree, request.model_dir, request.pulse);
+  const Checking checking{
+      .files = files, .request = request, .result = result, .data = request.data != nullptr ? *request.data : own};
+  check_write_access(checking);
   const bool has_train_files = trains(request.mode) && check_data_paths(checking, /*training=*/true);
   const bool has_validation_files = evaluates(request.mode) && check_data_paths(checking, /*training=*/false);
   check_other_paths(checking);

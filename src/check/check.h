@@ -2,8 +2,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "config/run_config.h"
-#include "storage/file_system.h"
+#include "input/data_sets.h"
 
 namespace headway {
 
@@ -28,12 +27,25 @@ struct CheckRequest {
   std::string model_dir;  // May be empty.
   Depth depth = Depth::kFull;
   Pulse pulse = no_pulse;
+  DataSets* data = nullptr;  // Null opens them for the check alone.
+};
+
+// Of the training data, as it was measured.
+struct BucketSpeed {
+  std::string bucket;
+  double latency_seconds, bytes_per_second, bytes_per_step;
+
+  [[nodiscard]] double seconds_per_step() const { return bytes_per_step / bytes_per_second; }
+  [[nodiscard]] std::string text() const;
+  // A warning if it is far away, or too slow for steps of that length.
+  [[nodiscard]] std::optional<CheckFinding> judge(std::optional<double> step_seconds) const;
 };
 
 struct CheckResult {
   std::vector<CheckFinding> findings;  // Errors first.
   ConfigTree tree;                     // With the keys that the records decide.
   std::optional<std::int64_t> train_records, validation_records;
+  std::optional<BucketSpeed> bucket;
 
   [[nodiscard]] bool has_errors() const { return !findings.empty() && findings[0].is_error; }
 };

@@ -9,6 +9,7 @@ struct Checking {
   FileSystem& files;
   const CheckRequest& request;
   CheckResult& result;
+  DataSets& data;
 
   [[nodiscard]] const ConfigTree& tree() const { return result.tree; }
   // A key as its user wrote it: "train_config.batch_size in pipeline.config, line 7".
@@ -27,5 +28,7 @@ void check_other_paths(const Checking& checking);
 void check_records(const Checking& checking, bool has_train_files, bool has_validation_files);
 void check_recipe(const Checking& checking);
 void check_resources(const Checking& checking);
+void check_write_access(const Checking& checking);
+void check_bucket_speed(const Checking& checking, const ShardSet& shards);
 
 }  // namespace headway

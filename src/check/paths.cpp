@@ -161,6 +161,7 @@ void check_other_paths(const Checking& checking) {
 
   const std::string weights = Section(checking.tree(), "task").text("init_checkpoint");
   const bool resumes = !request.model_dir.empty() &&
+                       std::ranges::count(checking.result.findings, "no_write_access", &CheckFinding::code) == 0 &&
                        std::ranges::any_of(files.list(request.model_dir),
                                            [](const std::string& name) { return mentions(name, "ckpt-"); });
   if (weights.empty() || !trains(request.mode) || resumes || (cause_of(weights).empty() && hub_name_in(files, weights)))
@@ -170,7 +171,6 @@ void check_other_paths(const Checking& checking) {
         "give a checkpoint (ckpt-0, without .index), a .safetensors file, a hub name such as "
         "hf://timm/resnet50.a1_in1k or "
         "hf://timm/mobilenetv2_100.ra_in1k, or none (null) for random weights";
-    if (mentions(path, "://")) throw UserError("starting weights cannot be read from a bucket", "", kHint);
     if (!files.stat(path) && !find_tf_checkpoint(files, path))
       throw UserError("there are no starting weights here", "", kHint);
   });

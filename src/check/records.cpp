@@ -118,12 +118,11 @@ void check_overlap(const Checking& checking, const CountedSet& train, const Coun
 
 std::optional<CountedSet> count_set(const Checking& checking, bool training) {
   try {
-    CountedSet set{.shards = std::make_unique<ShardSet>(checking.files, read_data_config(checking.tree(), training),
-                                                        checking.request.pulse),
-                   .is_training = training};
+    CountedSet set{.shards = checking.data.open(training), .is_training = training};
     complete_from_records(checking.result.tree, training, *set.shards, checking.request.pulse);
     (training ? checking.result.train_records : checking.result.validation_records) = set.shards->record_count();
     set.census = take_census(checking, *set.shards, training);
+    if (training) check_bucket_speed(checking, *set.shards);
     return set;
   } catch (const IoError&) {
     throw;

@@ -11,6 +11,7 @@
 #include "config/maskrcnn_config.h"
 #include "config/regression_config.h"
 #include "config/ssd_config.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -77,10 +78,10 @@ std::string in_gib(double bytes) { return short_number(bytes / kGiB) + " GiB"; }
 void check_split(const Checking& checking, const RunConfig& run) {
   split_batch(checking.result.tree, available_resources().memory_bytes);
   const std::int64_t parts = read_run_config(checking.tree()).trainer.parts_per_step;
-  const std::int64_t batch = run.train_data.batch_size;
+  const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks;
   if (parts == run.trainer.parts_per_step) return;
   checking.add({.code = "batch_split",
-                .message = concat(count_of(batch / run.trainer.parts_per_step, "image"),
+                .message = concat(count_of(run.samples_at_once(), "image"),
                                   " at once would not fit in memory, so each batch of ", grouped(batch),
                                   " is split into ", parts, " parts, and batch norm sees ", batch / parts, " images"),
                 .where = checking.place_of("task.train_data.global_batch_size"),
@@ -91,7 +92,7 @@ void check_memory(const Checking& checking, const RunConfig& run) {
   const auto available = static_cast<double>(available_resources().memory_bytes);
   const auto needed = static_cast<double>(estimate_memory(checking.tree()));
   if (needed <= available) return;
-  const std::int64_t batch = run.train_data.batch_size;
+  const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks;
   const double most_samples = 0.7 * (available - kProcessBytes) / size_of(checking.tree()).bytes_for_each_sample;
   std::int64_t part = std::clamp<std::int64_t>(std::llround(most_samples), 1, batch);
   while (batch % part != 0) --part;
@@ -99,13 +100,13 @@ void check_memory(const Checking& checking, const RunConfig& run) {
                 .message = concat("a batch of ", batch, " needs about ", in_gib(needed), ", and this process may use ",
                                   in_gib(available)),
                 .where = checking.place_of("task.train_data.global_batch_size"),
-                .hint = concat("lower it to ", part,
+                .hint = concat("lower it to ", part * run.runtime.ranks,
                                ", with the rate to match, or keep it and add trainer.gradient_accumulation_steps=",
                                batch / part, " to --params_override")});
 }
 
 void check_disk(const Checking& checking, const RunConfig& run) {
-  if (checking.request.model_dir.empty()) return;
+  if (checking.request.model_dir.empty() || is_in_bucket(checking.request.model_dir)) return;
   std::filesystem::path folder = std::filesystem::absolute(checking.request.model_dir);
   std::error_code error;
   while (!std::filesystem::exists(folder, error) && folder != folder.root_path()) folder = folder.parent_path();
@@ -130,7 +131,7 @@ void check_disk(const Checking& checking, const RunConfig& run) {
 std::int64_t estimate_memory(const ConfigTree& tree) {
   const RunConfig run = read_run_config(tree);
   const auto [parameters, bytes_for_each_sample] = size_of(tree);
-  const std::int64_t samples = run.train_data.batch_size / run.trainer.parts_per_step;
+  const std::int64_t samples = run.samples_at_once();
   return std::llround(
       std::min(kProcessBytes + 20 * parameters + bytes_for_each_sample * static_cast<double>(samples), 1e18));
 }
@@ -139,7 +140,7 @@ void split_batch(ConfigTree& tree, std::int64_t memory_bytes) {
   constexpr const char* kParts = "trainer.gradient_accumulation_steps";
   if (family_of(tree.experiment()) != Family::kClassification || tree.is_set_by_user(kParts)) return;
   const RunConfig run = read_run_config(tree);
-  const std::int64_t batch = run.train_data.batch_size, groups = run.trainer.parts_per_step;
+  const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks, groups = run.trainer.parts_per_step;
   for (std::int64_t parts = 2 * groups; parts <= batch / 2 && estimate_memory(tree) > memory_bytes / 4 * 3;
        parts += groups) {
     if (batch % parts == 0) tree.derive(kParts, parts);

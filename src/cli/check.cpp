@@ -42,13 +42,14 @@ Json or_null(const std::optional<T>& value) {
 }
 
 // A batch that would not fit is timed in part. Without usable records, it only counts the parameters.
-Measured measure(const CheckResult& result) {
+Measured measure(const CheckResult& result, const Launch& launch) {
   const RunConfig run = read_run_config(result.tree);
   ConfigTree tree = result.tree;
   const auto set = [&](const std::string& key, std::int64_t value) {
     tree.apply({{.key = key, .value = {.scalar = concat(value)}}});
   };
-  Measured measured{.batch_size = run.train_data.batch_size / run.trainer.parts_per_step};
+  Measured measured{.batch_size = run.samples_at_once()};
+  set("runtime.workers", 1);
   set("trainer.gradient_accumulation_steps", 1);
   for (;; measured.batch_size /= 2) {
     set("task.train_data.global_batch_size", measured.batch_size);
@@ -65,8 +66,10 @@ Measured measure(const CheckResult& result) {
   const Scalars& found = ended.status.metrics;
   measured.parameters = found.at("parameters");
   if (!has_data) return measured;
-  const double seconds_per_step = found.at("seconds_per_step") * static_cast<double>(run.train_data.batch_size) /
-                                  static_cast<double>(measured.batch_size);
+  // Ranks on GPUs each have their own, and those on the CPU share its cores.
+  const std::int64_t samples = run.train_data.batch_size / (launch.uses_gpus ? launch.ranks : 1);
+  const double seconds_per_step =
+      found.at("seconds_per_step") * static_cast<double>(samples) / static_cast<double>(measured.batch_size);
   measured.seconds_per_step = seconds_per_step;
   measured.peak_memory_mb = found.at("peak_memory_mb");
   measured.seconds = seconds_per_step * static_cast<double>(run.trainer.train_steps);
@@ -86,7 +89,7 @@ std::int64_t write_fixed(const CheckFlags& flags, const RunFlags::Run& run, cons
   ConfigTree tree = run.tree;
   tree.apply(changes);
   changes.push_back(tree.at("trainer.train_steps"));  // The schedule was fitted to it, and a flag may have set it.
-  local_files().publish(path, run.pipeline ? run.pipeline->corrected(changes) : tree.to_yaml());
+  all_files().publish(path, run.pipeline ? run.pipeline->corrected(changes) : tree.to_yaml());
   return fixed;
 }
 
@@ -113,6 +116,10 @@ void print_as_json(const CheckResult& result, const Measured& measured) {
               {"config", config},
               {"train_records", or_null(result.train_records)},
               {"validation_records", or_null(result.validation_records)},
+              {"bucket", result.bucket ? Json{{"latency_seconds", result.bucket->latency_seconds},
+                                              {"bytes_per_second", result.bucket->bytes_per_second},
+                                              {"bytes_per_step", result.bucket->bytes_per_step}}
+                                       : Json()},
               {"parameters", measured.parameters ? Json(std::llround(*measured.parameters)) : Json()},
               {"seconds_per_step", or_null(measured.seconds_per_step)},
               {"seconds", or_null(measured.seconds)},
@@ -127,6 +134,7 @@ void print_as_text(const CheckResult& result, const Measured& measured) {
       concat(count_of(errors, "error"), " and ", count_of(std::ssize(result.findings) - errors, "warning"),
              result.train_records ? "; " + count_of(*result.train_records, "training record") : "",
              result.validation_records ? "; " + count_of(*result.validation_records, "validation record") : ""));
+  if (result.bucket) print_result(result.bucket->text() + "; keep the bucket and the machine in one region");
   if (measured.parameters)
     print_result("the model has " + count_of(std::llround(*measured.parameters), "trainable parameter"));
   if (!measured.seconds_per_step || !measured.seconds) return;
@@ -142,11 +150,14 @@ ExitCode check(const CheckFlags& flags, bool json) {
     throw UserError("--fix would replace the original", flags.fix, "name a new file");
   const RunFlags::Run run = flags.run.resolve();
   const CheckRequest::Depth whole = flags.decodes ? kFull : kUndecoded;
-  const CheckResult result = check_run(
-      local_files(), run.tree,
+  CheckResult result = check_run(
+      all_files(), run.tree,
       {.mode = parse_mode(run.mode), .model_dir = flags.run.model_dir(), .depth = flags.quick ? kQuick : whole});
   const std::int64_t fixed = flags.fix.empty() ? 0 : write_fixed(flags, run, result);
-  (json ? print_as_json : print_as_text)(result, flags.measures ? measure(result) : Measured());
+  const Measured measured = flags.measures ? measure(result, run.launch) : Measured();
+  if (const auto slow = result.bucket ? result.bucket->judge(measured.seconds_per_step) : std::nullopt)
+    result.findings.push_back(*slow);
+  (json ? print_as_json : print_as_text)(result, measured);
   if (!flags.fix.empty())
     log_info(concat("wrote ", flags.fix, ", which corrects ", fixed, " of ",
                     count_of(std::ssize(result.findings), "finding")));

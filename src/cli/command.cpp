@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/json_output.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -117,7 +118,10 @@ ExitCode run_command_line(const std::vector<std::string>& arguments, const std::
   Command root(app, invocation);
   declare(root);
   try {
+    for (const std::string& argument : arguments) refuse_credentials(argument, "the command line");
     app.parse(normalized(arguments));
+  } catch (const UserError& error) {
+    return report(error, std::ranges::count(arguments, "--json") > 0);
   } catch (const CLI::Success& request) {
     return static_cast<ExitCode>(app.exit(request));
   } catch (const CLI::ParseError& error) {

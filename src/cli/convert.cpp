@@ -12,6 +12,7 @@
 #include "convert/table.h"
 #include "media/sound.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -46,12 +47,10 @@ class Output {
   [[nodiscard]] std::optional<std::string> starting_weights(const Converted& converted) const {
     constexpr double kPatienceSeconds = 15;
     if (weights_ == "none" || weights_ == "null") return "";
-    if (!weights_.empty())
-      return hub_name_in(local_files(), weights_) ? weights_
-                                                  : std::filesystem::absolute(expand_home(weights_)).string();
+    if (!weights_.empty()) return hub_name_in(all_files(), weights_) ? weights_ : whole_path(expand_home(weights_));
     if (converted.experiment != kStarterSsd) return std::nullopt;
     try {
-      download_from_hub(hub_name_in(local_files(), kStarterWeights).value_or(""), no_pulse, kPatienceSeconds);
+      download_from_hub(hub_name_in(all_files(), kStarterWeights).value_or(""), no_pulse, kPatienceSeconds);
       return kStarterWeights;
     } catch (const UserError&) {
       log_warning(concat(kStarterWeights,
@@ -62,7 +61,7 @@ class Output {
   }
 
   void report(const Converted& converted, bool json) const {
-    const Starter starter = write_starter(local_files(), plan_.prefix, converted, starting_weights(converted));
+    const Starter starter = write_starter(all_files(), plan_.prefix, converted, starting_weights(converted));
     if (json) {
       const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
       return print_json({{"records", converted.records},
@@ -101,7 +100,7 @@ void add_coco(Command command) {
   Output::finish(command,
                  "headway convert coco --images val2017 --annotations instances_val2017.json --output records/val",
                  {&request->images, &request->annotations},
-                 [=](const ShardPlan& plan) { return convert_coco(local_files(), *request, plan); });
+                 [=](const ShardPlan& plan) { return convert_coco(all_files(), *request, plan); });
 }
 
 void add_labelled(Command command, const std::string& name, LabelledImages (*read)(FileSystem&, const BoxConversion&)) {
@@ -127,8 +126,8 @@ void add_labelled(Command command, const std::string& name, LabelledImages (*rea
                         " photos --validation-fraction 0.2 --output records/train"),
                  {&request->root, &request->csv, &request->image_list, &request->validation_list, label_map.get()},
                  [=](const ShardPlan& plan) {
-                   if (!label_map->empty()) request->label_map = read_label_map(local_files(), *label_map);
-                   return convert_labelled(local_files(), read(local_files(), *request), *request, plan);
+                   if (!label_map->empty()) request->label_map = read_label_map(all_files(), *label_map);
+                   return convert_labelled(all_files(), read(all_files(), *request), *request, plan);
                  });
 }
 
@@ -154,8 +153,8 @@ void add_images(Command command) {
                    if (request->root.empty() && request->csv.empty())
                      throw UserError("--root or --csv is required", "", "see `headway convert images --help`");
                    if (request->root.empty()) request->root = std::filesystem::path(request->csv).parent_path();
-                   if (!label_map->empty()) request->label_map = read_label_map(local_files(), *label_map);
-                   return convert_classes(local_files(), *request, plan);
+                   if (!label_map->empty()) request->label_map = read_label_map(all_files(), *label_map);
+                   return convert_classes(all_files(), *request, plan);
                  });
 }
 
@@ -172,7 +171,7 @@ void add_table(Command command) {
   Output::finish(command,
                  "headway convert table --csv points.csv --images photos --label_columns x,y --output records/train",
                  {&request->csv, &request->images},
-                 [=](const ShardPlan& plan) { return convert_table(local_files(), *request, plan); });
+                 [=](const ShardPlan& plan) { return convert_table(all_files(), *request, plan); });
 }
 
 void add_audio(Command command) {
@@ -185,7 +184,7 @@ void add_audio(Command command) {
   command.flag("skip_missing", request->skip_missing, "Leave out files that have no partner");
   Output::finish(command,
                  "headway convert audio --root recordings --sample_rate 16000 --seconds 2 --output records/train",
-                 {&request->root}, [=](const ShardPlan& plan) { return convert_audio(local_files(), *request, plan); });
+                 {&request->root}, [=](const ShardPlan& plan) { return convert_audio(all_files(), *request, plan); });
 }
 
 void add_synthetic(Command command) {
@@ -195,7 +194,7 @@ void add_synthetic(Command command) {
   command.option("--images", request->images, "Also write the pictures into this folder");
   Output::finish(command, "headway convert synthetic --experiment maskrcnn_shapes --count 2000 --output records/train",
                  {&request->images},
-                 [=](const ShardPlan& plan) { return convert_synthetic(local_files(), *request, plan); });
+                 [=](const ShardPlan& plan) { return convert_synthetic(all_files(), *request, plan); });
 }
 
 }  // namespace

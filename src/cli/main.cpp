@@ -1,4 +1,6 @@
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include "cli/command.h"
 
@@ -15,5 +17,7 @@ int main(int argc, char** argv) {
     headway::add_predict(root);
     headway::add_score(root);
   };
-  return static_cast<int>(headway::run_command_line({argv + 1, argv + argc}, declare));
+  const auto code = headway::run_command_line({argv + 1, argv + argc}, declare);
+  std::fflush(nullptr);
+  std::_Exit(static_cast<int>(code));  // An abandoned request to a bucket may still use what exit() would tear down.
 }

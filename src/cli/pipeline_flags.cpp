@@ -11,7 +11,7 @@ void PipelineFlags::add_to(Command& command) {
   command.option("--checkpoint_dir", checkpoint_dir,
                  "With it: only evaluate this folder's checkpoints, for as long as a trainer runs there");
   command.flag("eval", evaluates, "--noeval trains without evaluations");
-  for (const char* name : {"--checkpoint_every_n", "--tpu_name", "--num_workers", "--sample_1_of_n_eval_examples",
+  for (const char* name : {"--checkpoint_every_n", "--tpu_name", "--sample_1_of_n_eval_examples",
                            "--sample_1_of_n_eval_on_train_examples"}) {
     command.option(name, values_[name], "");
   }
@@ -27,9 +27,6 @@ std::string PipelineFlags::first_given() const {
 }
 
 std::vector<Assignment> PipelineFlags::assignments(const PipelineFile& file, std::vector<std::string>& ignored) const {
-  if (const std::string& hosts = values_.at("--num_workers"); !hosts.empty() && hosts != "1")
-    throw UserError("a run uses one machine, and --num_workers counts machines, not GPUs", "--num_workers",
-                    "leave it out");
   std::vector<Assignment> all;
   const auto set = [&](const std::string& key, const std::string& value, const std::string& flag) {
     if (!value.empty()) all.push_back({.key = key, .value = {.scalar = value}, .origin = flag});

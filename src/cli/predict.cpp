@@ -46,7 +46,7 @@ void add_predict(Command& root) {
                  "The classes' names: a label_map.pbtxt, or a .txt with one on each line, from 0");
   command.option("--params_override", job->params_override, "Settings that win over the checkpoint's own");
   command.on_run("headway predict --model_dir run photos/ --output out", [=](bool json) {
-    if (!label_map->empty()) job->labels = read_class_names(local_files(), expand_home(*label_map), 0);
+    if (!label_map->empty()) job->labels = read_class_names(all_files(), expand_home(*label_map), 0);
     return predict(*job, json);
   });
 }

@@ -34,16 +34,16 @@ void ShardFlags::add_to(Command& command, bool many) {
 }
 
 std::vector<std::string> ShardFlags::paths() const {
-  return expand_patterns(local_files(), patterns_.empty() ? std::vector{pattern_} : patterns_);
+  return expand_patterns(all_files(), patterns_.empty() ? std::vector{pattern_} : patterns_);
 }
 
 std::unique_ptr<Shard> ShardFlags::open(const std::string& path) const {
   std::error_code ignored;
-  InflateCache cache(local_files(), {.folder = std::filesystem::temp_directory_path(ignored),
-                                     .max_bytes = max_inflated_mb_ << 20,
-                                     .limit_name = "--max_inflated_mb",
-                                     .keeps = false});
-  return std::make_unique<Shard>(local_files(), path, cache, options);
+  InflateCache cache(all_files(), {.folder = std::filesystem::temp_directory_path(ignored),
+                                   .max_bytes = max_inflated_mb_ << 20,
+                                   .limit_name = "--max_inflated_mb",
+                                   .keeps = false});
+  return std::make_unique<Shard>(all_files(), path, cache, options);
 }
 
 void ShardFlags::for_each(const std::string& verb,

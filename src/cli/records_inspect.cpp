@@ -90,7 +90,7 @@ ExitCode summarize(const InspectRequest& request, bool json) {
   const std::string sheet_path = expand_home(request.sheet);
   if (!sheet_path.empty() && !to_lower(sheet_path).ends_with(".png"))
     throw UserError("the sheet is a PNG", "--sheet", "end its name in .png");
-  if (!sheet_path.empty() && !request.force && local_files().stat(sheet_path)) {
+  if (!sheet_path.empty() && !request.force && all_files().stat(sheet_path)) {
     throw UserError("the sheet exists", sheet_path, "choose another, or add --force");
   }
   RecordsSummary summary;
@@ -107,7 +107,7 @@ ExitCode summarize(const InspectRequest& request, bool json) {
   }
   if (!sheet_path.empty() && sheet.is_empty())
     throw UserError("no record has an image to draw", "--sheet", "leave it out");
-  if (!sheet_path.empty()) local_files().publish(sheet_path, encode_png(sheet.draw()));
+  if (!sheet_path.empty()) all_files().publish(sheet_path, encode_png(sheet.draw()));
   Json result = to_json(summary);
   result["sheet"] = sheet_path.empty() ? Json() : Json(sheet_path);
   for (const ShardReport& report : reports) result["files"].push_back(to_json(report));

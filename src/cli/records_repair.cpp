@@ -1,8 +1,8 @@
-#include <filesystem>
 
 #include "base/text.h"
 #include "cli/records.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -15,12 +15,11 @@ struct RepairRequest {
 
 void check_output(const RepairRequest& request, const std::string& input) {
   for (const std::string& source : {input, request.shard.options.replica}) {
-    std::error_code absent;
-    if (!std::filesystem::equivalent(source, request.output, absent)) continue;
+    if (!is_same_file(source, request.output)) continue;
     throw UserError("the output would replace " + source, "--output",
                     "write to another file, and move it when you are content");
   }
-  const auto existing = local_files().stat(request.output);
+  const auto existing = all_files().stat(request.output);
   if (base_name(request.output).empty() || (existing && existing->is_folder)) {
     throw UserError("the output must be a file", "--output", "try " + join_path(request.output, base_name(input)));
   }
@@ -35,7 +34,7 @@ ExitCode repair(RepairRequest request, bool json) {
     throw UserError("the pattern matches " + count_of(std::ssize(paths), "file"), "", "repair one at a time");
   check_output(request, paths[0]);
   const auto shard = request.shard.open(paths[0]);
-  const auto output = local_files().stage(request.output);
+  const auto output = all_files().stage(request.output);
   constexpr std::size_t kWrittenAtOnce = 1 << 20;
   std::string pending;
   const ShardReport report = examine(*shard, [&](const Shard::Record& record) {

@@ -1,7 +1,6 @@
 #include "cli/run_flags.h"
 
 #include <algorithm>
-#include <filesystem>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -13,8 +12,22 @@
 #include "config/run_config.h"
 #include "input/experiment_input.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
+
+namespace {
+
+// The Object Detection API's --num_workers counts machines. Here it is the launcher that starts them.
+void compare_hosts(const std::string& written, const Launch& launch) {
+  const auto hosts = written.empty() ? 1 : parse_integer(written);
+  if (hosts < 1) throw UserError("--num_workers must be a count of machines, not " + written, "", "leave it out");
+  if (hosts == 1 || launch.launched) return;
+  log_warning(concat("--num_workers counts machines, and no cluster is set up, so the run uses this machine's ",
+                     count_of(launch.ranks, "device"), "; torchrun or srun starts it on several machines"));
+}
+
+}  // namespace
 
 std::string RunFlags::model_dir() const { return expand_home(model_dir_); }
 
@@ -29,6 +42,10 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
   command.option("--config_file", config_files_, "A YAML or JSON file of settings; may be repeated");
   command.option("--params_override", overrides_, "Settings that win over the files: a.b=1,c=2, or YAML or JSON");
   command.option("--tpu", tpu_, "Asks for a TPU, unless runtime.device is set");
+  command.option("--workers", workers_,
+                 "The ranks to start on this machine (default: one for each GPU, or one on the CPU)");
+  command.option("--num_workers", hosts_, "");
+  command.option("--num_gpus", gpus_, "");
   meter_.add_to(command);
   pipeline_.add_to(command);
   classifier_.add_to(command);
@@ -38,9 +55,9 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
                            "--save_checkpoint_freq"}) {
     command.option(name, older_[name], "");
   }
-  for (const char* name : {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri", "--num_gpus",
-                           "--tpu_zone", "--tpu_gcp_project", "--num_tpu_shards", "--all_reduce_alg", "--num_packs",
-                           "--task_index", "--log_steps", "--precision"}) {
+  for (const char* name : {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri", "--tpu_zone",
+                           "--tpu_gcp_project", "--num_tpu_shards", "--all_reduce_alg", "--num_packs", "--task_index",
+                           "--log_steps", "--precision"}) {
     command.option(name, ignored_[name], "");
   }
   for (const char* name : {"--gin_file", "--gin_params", "--gin_param", "--worker_hosts"}) {
@@ -55,14 +72,16 @@ std::vector<Assignment> RunFlags::assignments(const std::vector<Assignment>& fla
   std::vector<Assignment> all;
   const auto add = [&](const std::vector<std::string>& arguments, const std::string& flag) {
     for (const std::string& argument : arguments) {
-      std::ranges::copy(parse_override(local_files(), argument, flag), std::back_inserter(all));
+      std::ranges::copy(parse_override(all_files(), argument, flag), std::back_inserter(all));
     }
   };
   add(config_files_, "--config_file");
   all.push_back({.key = "runtime.tpu", .value = tpu_.empty() ? Value() : Value{.scalar = tpu_}, .origin = "--tpu"});
-  if (!eval_timeout_.empty())
-    all.push_back(
-        {.key = "trainer.continuous_eval_timeout", .value = {.scalar = eval_timeout_}, .origin = "--eval_timeout"});
+  for (const auto& [key, value, flag] : {std::tuple{"trainer.continuous_eval_timeout", eval_timeout_, "--eval_timeout"},
+                                         {"runtime.workers", workers_, "--workers"},
+                                         {"runtime.num_gpus", gpus_, "--num_gpus"}}) {
+    if (!value.empty()) all.push_back({.key = key, .value = {.scalar = value}, .origin = flag});
+  }
   all.insert(all.end(), flags.begin(), flags.end());
   add(overrides_, "--params_override");
   std::ranges::copy(meter_.assignments(), std::back_inserter(all));
@@ -74,10 +93,8 @@ bool RunFlags::reads_file(const std::string& path) const {
   std::vector<std::string> sources = config_files_;
   sources.insert(sources.end(), overrides_.begin(), overrides_.end());
   sources.push_back(pipeline_.path);
-  std::error_code ignored;
-  return std::ranges::any_of(sources, [&](const std::string& source) {
-    return std::filesystem::equivalent(expand_home(source), path, ignored);
-  });
+  return std::ranges::any_of(sources,
+                             [&](const std::string& source) { return is_same_file(expand_home(source), path); });
 }
 
 std::string RunFlags::default_mode(const ConfigTree& tree) const {
@@ -89,13 +106,13 @@ std::string RunFlags::default_mode(const ConfigTree& tree) const {
 }
 
 RunFlags::Run RunFlags::resolve_pipeline(std::vector<std::string>& ignored) const {
-  const PipelineFile file(local_files(), expand_home(pipeline_.path));
+  const PipelineFile file(all_files(), expand_home(pipeline_.path));
   Run run{.tree = file.tree(), .pipeline = file};
   run.tree.apply(pipeline_.assignments(file, ignored));
   run.tree.apply(assignments());
   const std::string scored = expand_home(pipeline_.checkpoint_dir);
   run.mode = scored.empty() || !mode_.empty() ? default_mode(run.tree) : "follow_eval";
-  if (std::error_code absent; !std::filesystem::equivalent(scored, model_dir(), absent)) run.checkpoint = scored;
+  if (!is_same_file(scored, model_dir())) run.checkpoint = scored;
   return run;
 }
 
@@ -123,11 +140,8 @@ RunFlags::Run RunFlags::resolve_classifier(std::vector<std::string>& ignored) co
   if (experiment_.starts_with("amoebanet") && mode_ == "eval") run.mode = "follow_eval";
   if (mode_ == "predict") run.mode = "eval";  // Each evaluation prints the speed that this mode measures.
   const std::string params = join_path(model_dir(), "params.yaml");
-  if (trains(parse_mode(run.mode))) {
-    settle_classifier(run.tree);
-  } else {
-    complete_from_params(run.tree,
-                         !model_dir_.empty() && local_files().stat(params) ? local_files().read_all(params) : "");
+  if (!trains(parse_mode(run.mode))) {
+    complete_from_params(run.tree, !model_dir_.empty() && all_files().stat(params) ? all_files().read_all(params) : "");
   }
   return run;
 }
@@ -162,12 +176,21 @@ RunFlags::Run RunFlags::resolve() const {
   for (const auto& [name, value] : refused_) {
     if (value.empty()) continue;
     throw UserError(name + " is not supported", "",
-                    name.starts_with("--gin") ? "put the settings in --config_file" : "a run uses one machine");
+                    name.starts_with("--gin") ? "put the settings in --config_file"
+                                              : "start the command on each machine with torchrun or srun");
   }
   std::vector<std::string> ignored;
   Run run = resolve_dialect(ignored);
-  if (family_of(run.tree.experiment()) != Family::kClassification) classifier_.refuse(ignored);
-  load_label_map(local_files(), run.tree);
+  const bool classifies = family_of(run.tree.experiment()) == Family::kClassification;
+  if (!classifies) classifier_.refuse(ignored);
+  run.launch = plan_launch(run.tree);
+  if (!run.launch.leads()) log_as_rank(run.launch.launched.value_or(Placement()).rank);
+  compare_hosts(hosts_, run.launch);
+  if (trains(parse_mode(run.mode))) {
+    if (classifies) settle_classifier(run.tree);
+    require_equal_shares(run.tree);
+  }
+  load_label_map(all_files(), run.tree);
   std::ranges::copy(run.tree.ignored_keys_set_by_user(), std::back_inserter(ignored));
   for (const auto& [name, value] : ignored_) {
     if (!value.empty()) ignored.push_back(name);

@@ -5,6 +5,7 @@
 #include "cli/classifier_flags.h"
 #include "cli/meter_flags.h"
 #include "cli/pipeline_flags.h"
+#include "config/launch.h"
 
 namespace headway {
 
@@ -17,6 +18,7 @@ class RunFlags {
     std::string mode;        // By our name for it.
     std::string checkpoint;  // The one to evaluate; empty for the newest in model_dir.
     std::optional<PipelineFile> pipeline;
+    Launch launch;
   };
 
   void add_to(Command& command, bool needs_model_dir);
@@ -36,7 +38,7 @@ class RunFlags {
   [[nodiscard]] Run resolve_classifier(std::vector<std::string>& ignored) const;
   [[nodiscard]] Run resolve_older(std::vector<std::string>& ignored) const;
 
-  std::string experiment_, model_, mode_, tpu_, model_dir_, eval_timeout_;
+  std::string experiment_, model_, mode_, tpu_, model_dir_, eval_timeout_, workers_, hosts_, gpus_;
   ClassifierFlags classifier_;
   MeterFlags meter_;
   PipelineFlags pipeline_;

@@ -31,8 +31,8 @@ ExitCode score(const ScoreRequest& request, bool json) {
     throw UserError("unknown type " + request.type, "--type", "choose bbox or segm");
   }
   const IouType type = request.type == "bbox" ? IouType::kBox : IouType::kMask;
-  const CocoDataset truth = read_coco_dataset(local_files(), expand_home(request.annotations));
-  const auto detections = read_coco_results(local_files(), expand_home(request.results), truth);
+  const CocoDataset truth = read_coco_dataset(all_files(), expand_home(request.annotations));
+  const auto detections = read_coco_results(all_files(), expand_home(request.results), truth);
   if (type == IouType::kMask) {
     require_masks(truth.objects, request.annotations);
     require_masks(detections, request.results);

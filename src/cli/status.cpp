@@ -11,6 +11,7 @@
 #include "health/status_file.h"
 #include "health/status_text.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -37,13 +38,11 @@ bool read_standard_input(RunReader& reader, double seconds) {
 // The page must not take the place of a file that it is made from.
 void write_page(const StatusRequest& request, const RunReport& report) {
   const std::string path = expand_home(request.html);
-  std::error_code ignored;
   bool is_source = base_name(path) == kStatusFile || base_name(path) == kWatchFile;
-  for (const Source& source : report.history.sources)
-    is_source |= std::filesystem::equivalent(source.path, path, ignored);
+  for (const Source& source : report.history.sources) is_source |= is_same_file(source.path, path);
   if (is_source)
     throw UserError("the page would replace one of the run's files", path, "give --html a name such as run.html");
-  local_files().publish(path, status_page(local_files(), request.path, report));
+  all_files().publish(path, status_page(all_files(), request.path, report));
 }
 
 // On a terminal it redraws, and into a pipe it writes a line when there is news.
@@ -61,7 +60,7 @@ ExitCode status(const StatusRequest& request, bool json) {
     throw UserError("the path is empty", "", "name a model_dir, an event file or a log, or - for stdin");
   const bool from_input = request.path == "-";
   RunReader reader(
-      local_files(), from_input ? "" : expand_home(request.path),
+      all_files(), from_input ? "" : expand_home(request.path),
       {.total_steps = request.total_steps > 0 ? std::optional(request.total_steps) : std::nullopt,
        .price_per_hour = request.price_per_hour >= 0 ? std::optional(request.price_per_hour) : std::nullopt,
        .wants_curves = !request.html.empty()});

@@ -12,11 +12,13 @@ namespace {
 struct TrainRequest {
   RunFlags run;
   std::string verdict = name_of(Verdict::kStopped);
+  bool leads = true;  // Under a launcher, only rank 0's command speaks for the run.
 };
 
 ExitCode train(TrainRequest& request, bool json) {
   const std::string model_dir = request.run.model_dir();
   if (model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
+  request.leads = find_placement().value_or(Placement()).rank == 0;
   const RunFlags::Run run = request.run.resolve();
   const Job job{.command = "train",
                 .model_dir = model_dir,
@@ -24,13 +26,13 @@ ExitCode train(TrainRequest& request, bool json) {
                 .checkpoint = run.checkpoint,
                 .config = run.tree.serialize(),
                 .is_forced = request.run.is_forced()};
-  const Supervised ended = supervise(job, read_run_config(run.tree).health, json);
+  const Supervised ended = supervise(job, read_run_config(run.tree).health, json, run.launch);
   request.verdict = name_of(ended.status.verdict);
   // An error has been printed already.
   const bool has_failed = ended.status.verdict == Verdict::kStopped && ended.code != ExitCode::kInterrupted &&
                           (ended.status.reasons.empty() || ended.status.reasons[0].code != "budget_spent");
   if (ended.trained && !has_failed) log_info(status_text(ended.status));
-  if (json) print_result(status_json(ended.status));
+  if (json && request.leads) print_result(status_json(ended.status));
   return ended.code;
 }
 
@@ -45,6 +47,7 @@ void add_train(Command& root) {
       "    'task.train_data.input_path=records/train-*,task.validation_data.input_path=records/val-*'",
       [=](bool json) { return train(*request, json); },
       [=](ExitCode code, bool json) {
+        if (!request->leads) return code;
         return request->run.meter().finish(code, request->verdict, request->run.model_dir(), json);
       });
 }

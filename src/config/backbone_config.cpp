@@ -1,17 +1,23 @@
 #include "config/backbone_config.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.h"
+#include "config/run_config.h"
 
 namespace headway {
 
 NormConfig read_norm(const ConfigTree& tree) {
   const Section norm(tree, "task.model.norm_activation");
+  const std::int64_t ranks = read_ranks(tree);
+  const std::int64_t grouped_ranks =
+      tree.has("trainer.ranks_per_norm") ? std::gcd(Section(tree, "trainer").integer("ranks_per_norm", 1), ranks) : 1;
   return {.momentum = norm.number("norm_momentum", 0, 1),
           .epsilon = norm.number("norm_epsilon", 1e-12),
           .trainable = norm.flag("norm_trainable"),
           .unbiased = !norm.flag("use_sync_bn"),
+          .shared_by = norm.flag("use_sync_bn") ? ranks : grouped_ranks,
           .parts_per_step = Section(tree, "trainer").integer("gradient_accumulation_steps", 1)};
 }
 

@@ -15,8 +15,9 @@ constexpr std::int64_t kMinInputSide = 32, kMaxInputSide = 8192;
 struct NormConfig {
   double momentum = 0.997;  // The weight of the old value.
   double epsilon = 1e-4;
-  bool trainable = true;  // Otherwise it always uses its moving statistics.
-  bool unbiased = true;   // Whether the moving variance divides by n - 1, as in PyTorch and Keras's fused kernel.
+  bool trainable = true;       // Otherwise it always uses its moving statistics.
+  bool unbiased = true;        // Whether the moving variance divides by n - 1, as in PyTorch and Keras's fused kernel.
+  std::int64_t shared_by = 1;  // The ranks, in groups of neighbours, whose batches make one for the statistics.
   std::int64_t parts_per_step = 1;  // The statistics move at each, by as much in all as they would at one step.
 };
 

@@ -36,20 +36,29 @@ void plan_classifier(ConfigTree& tree, double epoch) {
   tree.derive("task.model.backbone.amoebanet.drop_path_steps", epochs ? whole(*epochs * epoch) : steps);
 }
 
+// A group is what batch norm sees. A rank computes several in turn, or several ranks share one.
 void divide_into_groups(ConfigTree& tree) {
   constexpr std::int64_t kSmallestUnaskedGroup = 8;
   const Section trainer(tree, "trainer");
   const std::int64_t batch = read_data_config(tree, true).batch_size;
-  const std::int64_t shards = trainer.integer("num_shards", 1);
+  const std::int64_t ranks = read_ranks(tree);
+  const bool is_asked = tree.is_set_by_user("trainer.num_shards");
+  const std::int64_t shards = std::max(trainer.integer("num_shards", 1), is_asked ? 1 : ranks);
   const std::int64_t joined = trainer.integer("distributed_group_size", 1);
   if (shards % joined != 0) trainer.refuse("distributed_group_size", concat("a divisor of the ", shards, " shards"));
   std::int64_t groups = shards / joined;
-  if (!tree.is_set_by_user("trainer.num_shards")) {
-    while (groups > 1 && (batch % groups != 0 || batch / groups < kSmallestUnaskedGroup)) --groups;
+  const auto suits_ranks = [&] { return groups % ranks == 0 || ranks % groups == 0; };
+  if (!is_asked) {
+    const std::int64_t fewest = std::max<std::int64_t>(ranks / joined, 1);
+    while (!suits_ranks() || (groups > fewest && (batch % groups != 0 || batch / groups < kSmallestUnaskedGroup)))
+      --groups;
   } else if (batch % shards != 0) {
     trainer.refuse("num_shards", concat("a divisor of the training batch of ", batch));
+  } else if (!suits_ranks()) {
+    trainer.refuse("num_shards", concat("the group size times a multiple or a divisor of the ", ranks, " ranks"));
   }
-  tree.derive("trainer.gradient_accumulation_steps", groups);
+  tree.derive("trainer.gradient_accumulation_steps", std::max<std::int64_t>(groups / ranks, 1));
+  tree.derive("trainer.ranks_per_norm", std::max<std::int64_t>(ranks / groups, 1));
 }
 
 }  // namespace

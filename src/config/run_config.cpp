@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/placement.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "storage/pattern.h"
@@ -25,9 +26,8 @@ std::string read_device(const Section& runtime) {
                     "--tpu, runtime.distribution_strategy or runtime.device",
                     "add runtime.device=cpu or runtime.device=cuda to --params_override");
   }
-  if (by_default && (strategy == "multi_worker_mirrored" || strategy == "parameter_server")) {
-    runtime.refuse("distribution_strategy", "mirrored, one_device or off, as a run uses one device");
-  }
+  if (by_default && strategy == "parameter_server")
+    runtime.refuse("distribution_strategy", "mirrored, multi_worker_mirrored, one_device or off");
   return device;
 }
 
@@ -107,6 +107,10 @@ bool InitConfig::takes(const std::string& module) const {
   return !source.empty() && (std::ranges::count(modules, "all") > 0 || std::ranges::count(modules, module) > 0);
 }
 
+std::int64_t read_ranks(const ConfigTree& tree) {
+  return std::max<std::int64_t>(Section(tree, "runtime").integer("workers", 0, kMaxRanks), 1);
+}
+
 InputConfig read_input_config(const ConfigTree& tree) {
   const Section runtime(tree, "runtime");
   const std::int64_t budget_mib = runtime.integer("input_memory_mb", 0, kMaxMiB);
@@ -149,12 +153,15 @@ DataConfig read_data_config(const ConfigTree& tree, bool training) {
           .proved_only = Section(tree, "health").flag("proved_only"),
           .inflate_cache_bytes = runtime.integer("inflate_cache_mb", 0, kMaxMiB) << 20,
           .batch_size = data.integer("global_batch_size", 1, kMaxBatch),
-          .seed = static_cast<std::uint64_t>((data.is_null("seed") ? runtime : data).integer("seed", 0))};
+          .seed = static_cast<std::uint64_t>((data.is_null("seed") ? runtime : data).integer("seed", 0)),
+          .block_records = training ? runtime.integer("shuffle_block_records", 0, kMaxBatch) : 1,
+          .bucket_cache_bytes = training ? runtime.integer("bucket_cache_mb", 0, kMaxMiB) << 20 : 0};
 }
 
 RunConfig read_run_config(const ConfigTree& tree) {
   const Section optimizer_config(tree, "trainer.optimizer_config");
-  const RuntimeConfig runtime = read_runtime(Section(tree, "runtime"));
+  RuntimeConfig runtime = read_runtime(Section(tree, "runtime"));
+  runtime.ranks = read_ranks(tree);
   const DataConfig train_data = read_data_config(tree, true);
   return {.runtime = runtime,
           .input = read_input_config(tree),

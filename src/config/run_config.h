@@ -28,6 +28,7 @@ struct RuntimeConfig {
   bool portable_ops = false;
   std::uint64_t seed = 0;
   int threads = 0;  // 0 is every core that the process may use.
+  std::int64_t ranks = 1;
 };
 
 struct InputConfig {
@@ -63,6 +64,9 @@ struct DataConfig {
   std::int64_t inflate_cache_bytes = std::int64_t{1} << 30U;
   std::int64_t batch_size = 1;
   std::uint64_t seed = 0;
+  std::int64_t block_records = 0;       // Of the sample order; 0 leaves it to where the files lie.
+  std::int64_t bucket_cache_bytes = 0;  // On the disk.
+  std::string index_folder;             // For the indexes of shards in a bucket; empty for the user's cache.
 };
 
 // Intervals are in steps; 0 means never.
@@ -71,7 +75,7 @@ struct TrainerConfig {
   std::int64_t steps_per_loop = 500, summary_interval = 500, checkpoint_interval = 500, validation_interval = 500;
   double checkpoint_seconds = 600, validation_seconds = 0;
   bool logs_as_detection_api = false;
-  std::int64_t parts_per_step = 1;     // Of the batch, whose gradients are added up.
+  std::int64_t parts_per_step = 1;     // Of each rank's share of the batch, whose gradients are added up.
   std::int64_t validation_steps = -1;  // -1 is all.
   std::int64_t max_to_keep = 5;        // 0 is all.
   double continuous_eval_timeout = 3600;
@@ -100,12 +104,17 @@ struct RunConfig {
   std::optional<AverageConfig> average;
   Schedule schedule;
 
+  // What one rank computes at once.
+  [[nodiscard]] std::int64_t samples_at_once() const {
+    return std::max<std::int64_t>(train_data.batch_size / runtime.ranks / trainer.parts_per_step, 1);
+  }
   [[nodiscard]] bool scores_averages() const { return average && average->is_scored; }
 };
 
 inline std::string data_key(bool training) { return training ? "task.train_data" : "task.validation_data"; }
 
 // These throw UserError for a value that is wrong or not supported.
+std::int64_t read_ranks(const ConfigTree& tree);
 InputConfig read_input_config(const ConfigTree& tree);
 HealthConfig read_health_config(const ConfigTree& tree);
 DataConfig read_data_config(const ConfigTree& tree, bool training);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "config/run_config.h"
+
 namespace headway {
 namespace {
 
@@ -23,6 +25,7 @@ LayerStyle read_style(const ConfigTree& tree, const std::string& part) {
           .norm = {.momentum = style.number("norm_momentum", 0, 1),
                    .epsilon = style.number("norm_epsilon", 1e-12),
                    .trainable = Section(tree, "task.model").flag("norm_trainable") && !is_frozen,
+                   .shared_by = style.flag("use_sync_bn") ? read_ranks(tree) : 1,
                    .parts_per_step = Section(tree, "trainer").integer("gradient_accumulation_steps", 1)}};
 }
 

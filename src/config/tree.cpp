@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "config/overrides.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -59,6 +60,7 @@ ConfigTree::ConfigTree(std::string experiment, const std::vector<Assignment>& sc
 
 void ConfigTree::apply(const std::vector<Assignment>& assignments) {
   for (const Assignment& assignment : assignments) {
+    refuse_credentials(assignment.value.show(), concat(assignment.key, " in ", assignment.origin));
     // Null for a node that has a `type` chooses none, as in warmup: null.
     const bool chooses_none =
         assignment.value.is_null() && assignment.tag != kEmptyMapTag && entries_.contains(assignment.key + ".type");

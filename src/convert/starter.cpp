@@ -10,6 +10,7 @@
 #include "config/experiments.h"
 #include "config/overrides.h"
 #include "config/run_config.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -25,8 +26,6 @@ std::string quoted(const std::string& text) {
   }
   return escaped + '"';
 }
-
-std::string whole_path(const std::string& path) { return fs::absolute(path).lexically_normal(); }
 
 // Of a set's shards, and no others.
 std::string pattern_of(const std::vector<std::string>& shards) {

@@ -5,11 +5,13 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/log.h"
+#include "base/periodic.h"
 #include "base/process.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/event_fields.h"
 #include "records/tfrecord.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -51,19 +53,54 @@ std::string summary_event(std::int64_t step, const Scalars& scalars, const std::
 
 }  // namespace
 
-EventWriter::EventWriter(FileSystem& files, const std::string& folder) : files_(files) {
-  const auto now = static_cast<std::int64_t>(wall_time());
-  path_ = join_path(folder, concat("events.out.tfevents.", now, ".", host_name(), ".", getpid(), ".0"));
+EventWriter::EventWriter(FileSystem& files, std::string folder) : files_(files), folder_(std::move(folder)) {
+  constexpr double kUploadSeconds = 5;
+  start_file();
+  if (is_in_bucket(folder_)) uploader_ = repeat_every(kUploadSeconds, [this] { upload(); });
 }
 
-void EventWriter::write(std::int64_t step, const Scalars& scalars, const std::vector<Image>& predictions) {
+EventWriter::~EventWriter() {
+  uploader_ = {};
+  upload();
+}
+
+void EventWriter::start_file() {
+  const auto now = static_cast<std::int64_t>(wall_time());
+  path_ = join_path(folder_, concat("events.out.tfevents.", now, ".", host_name(), ".", getpid(), ".", file_count_++));
+}
+
+bool EventWriter::attempt(const std::function<void()>& action) {
   try {
-    files_.append(path_, (started_ ? "" : frame_record(version_event())) +
-                             frame_record(summary_event(step, scalars, predictions)));
-    started_ = true;
+    action();
+    return true;
   } catch (const Error& error) {
     if (!warned_) log_warning(concat("TensorBoard will miss some steps: ", error.what(), " (", error.where(), ")"));
     warned_ = true;
+    return false;
+  }
+}
+
+void EventWriter::upload() {
+  constexpr std::size_t kEnoughBytes = 256U << 10U;
+  std::unique_lock lock(mutex_);
+  const std::string events = std::exchange(waiting_, {});
+  lock.unlock();
+  if (events.empty()) return;
+  if (uploaded_.size() > kEnoughBytes) {
+    start_file();
+    uploaded_.clear();
+  }
+  uploaded_ += (uploaded_.empty() ? frame_record(version_event()) : "") + events;
+  attempt([&] { files_.publish(path_, uploaded_); });
+}
+
+void EventWriter::write(std::int64_t step, const Scalars& scalars, const std::vector<Image>& predictions) {
+  const std::string event = frame_record(summary_event(step, scalars, predictions));
+  if (is_in_bucket(folder_)) {
+    const std::scoped_lock lock(mutex_);
+    waiting_ += event;
+  } else {
+    started_ |= attempt([&] { files_.append(path_, (started_ ? "" : frame_record(version_event())) + event); });
   }
 }
 

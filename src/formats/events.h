@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "media/image.h"
@@ -13,17 +16,31 @@ namespace headway {
 using Scalars = std::map<std::string, double>;
 
 // Writes to a new TensorBoard event file in `folder`. A failed write is a warning, never an exception.
+// An object cannot grow, so in a bucket it uploads the file again in the background, and starts another now and then.
 class EventWriter {
  public:
-  EventWriter(FileSystem& files, const std::string& folder);
+  EventWriter(FileSystem& files, std::string folder);
+  EventWriter(const EventWriter&) = delete;
+  EventWriter& operator=(const EventWriter&) = delete;
+  ~EventWriter();
+
   // The pictures are tagged prediction/0, prediction/1 and so on.
   void write(std::int64_t step, const Scalars& scalars, const std::vector<Image>& predictions = {});
 
  private:
+  void start_file();
+  void upload();
+  bool attempt(const std::function<void()>& action);
+
   FileSystem& files_;
-  std::string path_;
+  std::string folder_, path_;
+  std::int64_t file_count_ = 0;
   bool started_ = false;
   bool warned_ = false;
+  std::string uploaded_;  // All of the current file.
+  std::mutex mutex_;
+  std::string waiting_;
+  std::jthread uploader_;
 };
 
 }  // namespace headway

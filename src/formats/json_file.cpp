@@ -25,7 +25,7 @@ std::string describe_syntax_error(std::string_view text, simdjson::error_code co
 }  // namespace
 
 JsonFile::JsonFile(FileSystem& files, const std::string& path) {
-  const auto file = files.open(path);
+  const auto file = files.open_confirmed(path);
   if (std::cmp_greater(file->size(), simdjson::SIMDJSON_MAXSIZE_BYTES)) {
     throw UserError("the file is larger than the limit of 4 GiB for JSON", path, "split it into several files");
   }

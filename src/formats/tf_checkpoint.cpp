@@ -101,7 +101,7 @@ void TfCheckpoint::open_shards() {
     const auto info = files_.stat(shard_path(shard));
     if (!info)
       throw UserError("a file of the checkpoint is missing", shard_path(shard), "copy it beside the .index file");
-    shards_[shard] = files_.open(shard_path(shard));
+    shards_[shard] = files_.open_confirmed(shard_path(shard));
     if (info->size >= bytes) continue;
     throw DataError(
         concat("the file is cut short: it has ", count_of(info->size, "byte"), " of ", count_of(bytes, "byte")),

@@ -7,17 +7,17 @@
 
 namespace headway {
 
-void SignalRelay::forward_to(const ChildProcess& child) {
+void SignalRelay::forward(const std::function<void(int number)>& signal) {
   // Some launchers signal the whole group and the command too, which must not count as being asked twice.
   constexpr double kRepeatedSignalSeconds = 1;
   if (stop_signal_count() == seen_) return;
   if (seen_ == 0) {
     log_info("stopping; send the signal again to stop without saving");
-    child.signal(last_stop_signal());
-    child.signal(SIGCONT);
+    signal(last_stop_signal());
+    signal(SIGCONT);
     since_first_.lap();
   } else if (since_first_.seconds() > kRepeatedSignalSeconds) {
-    child.signal(SIGKILL);
+    signal(SIGKILL);
   }
   seen_ = stop_signal_count();
 }

@@ -25,10 +25,10 @@ class Silence {
   double seconds_ = 0;
 };
 
-// Passes the first SIGTERM or Ctrl-C on to the child, and kills it at a later one.
+// Passes the first SIGTERM or Ctrl-C on, and SIGKILL for a later one.
 class SignalRelay {
  public:
-  void forward_to(const ChildProcess& child);
+  void forward(const std::function<void(int number)>& signal);
 
  private:
   int seen_ = 0;

@@ -11,9 +11,9 @@ namespace headway {
 void CommandTrail::start_looking() {
   if (looking_.valid()) return;
   looking_ = run_detached([events = events_, folder = folder_] {
-    events->update(find_event_files(local_files(), folder));
+    events->update(find_event_files(all_files(), folder));
     View view{.history = events->history(), .bytes = events->bytes()};
-    if (view.history.step_unit == "step") view.history.total_steps = find_planned_steps(local_files(), folder);
+    if (view.history.step_unit == "step") view.history.total_steps = find_planned_steps(all_files(), folder);
     return view;
   });
 }

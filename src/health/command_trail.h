@@ -35,7 +35,7 @@ class CommandTrail {
 
   std::string folder_;
   LogReader log_;
-  std::shared_ptr<EventHistory> events_ = std::make_shared<EventHistory>(local_files());
+  std::shared_ptr<EventHistory> events_ = std::make_shared<EventHistory>(all_files());
   std::future<View> looking_;
   View view_;
   std::map<std::string, std::optional<std::int64_t>> old_steps_;  // Each event file's last, before this start.

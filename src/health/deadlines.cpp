@@ -22,7 +22,7 @@ Activity activity_of(std::string_view phase) {
                                         {"inflating", kInput},
                                         {"compiling", kCompiling},
                                         {"computing", kStep},
-                                        {"collective", kCollective},
+                                        {"waiting for rank", kCollective},
                                         {"saving", kSaving},
                                         {"evaluating", kEvaluating},
                                         {"predicting", kEvaluating},
@@ -47,7 +47,7 @@ double Deadlines::unusual_for(Activity activity) const {
 double Deadlines::of(Activity activity) const {
   using enum Activity;
   if (activity == kStopping) return kStoppingSeconds;
-  if (stall_seconds_ && (activity == kStep || activity == kInput)) return *stall_seconds_;
+  if (stall_seconds_ && (activity == kStep || activity == kInput || activity == kCollective)) return *stall_seconds_;
   const Waits& waits = waits_.at(static_cast<std::size_t>(activity));
   // Loading is many different things, so the waits so far say little about the next.
   const bool is_known = waits.count >= kEnoughWaits && activity != kLoading && activity != kSaving;

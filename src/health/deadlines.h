@@ -26,7 +26,7 @@ Activity activity_of(std::string_view phase);
 // wait that its activity has had, and longer still before it has a history.
 class Deadlines {
  public:
-  // `stall_seconds` replaces the limits of steps and of waits for input.
+  // `stall_seconds` replaces the limits of steps, and of waits for input and for a rank that does not answer.
   explicit Deadlines(std::optional<double> stall_seconds) : stall_seconds_(stall_seconds) {}
 
   void note_wait(Activity activity, double seconds);

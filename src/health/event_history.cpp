@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -20,7 +21,7 @@ bool is_part_of_run(const std::string& name) {
 
 // A whole run may be named test-3 or eval-tuning, so a longer name counts only beside a folder of training.
 bool is_folder_of_held_out(FileSystem& files, const std::filesystem::path& folder) {
-  const auto whole = std::filesystem::absolute(folder.empty() ? "./" : folder / "").lexically_normal().parent_path();
+  const std::filesystem::path whole = whole_path(folder);
   const std::string name = to_lower(whole.filename().string());
   if (name == "eval" || name == "validation" || name == "val") return true;
   const auto is_training = [](const std::string& other) { return other.ends_with("train") || is_event_file(other); };

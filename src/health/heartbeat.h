@@ -28,6 +28,17 @@ struct RunPlan {
   }
 };
 
+// The code of a rank that ends only because another is gone.
+constexpr const char* kRankLost = "rank_lost";
+
+// Why a worker ends. Among several ranks the supervisor tells it, so that it is told once.
+struct WorkerError {
+  std::string code, what, where, hint;
+  Verdict verdict = Verdict::kStopped;
+
+  [[nodiscard]] Finding finding() const;
+};
+
 // The worker's end of the pipe to its supervisor: one JSON object a line. Each line counts as progress, so send one
 // only when the work has advanced. Thread-safe.
 class Heartbeat {
@@ -39,13 +50,20 @@ class Heartbeat {
   [[nodiscard]] Pulse pulse() {
     return [this](const std::string& name) { phase(name); };
   }
+  // A phase within the latest one, which resume() goes back to.
+  void interrupt(const std::string& name);
+  void resume();
+  [[nodiscard]] std::string latest_phase();
   // The model_dir is now this run's, so the supervisor may write status.json in it.
   void claimed(const RunPlan& plan);
   // Where the work starts, or starts again.
   void position(std::int64_t step, std::int64_t total_steps);
   // `waited` is the part of `seconds` that went to waiting for input.
   void stepped(std::int64_t step, double seconds, double waited);
-  void saved(double seconds);
+  // `held` is the part of `seconds` for which training stood still.
+  void saved(double seconds, double held);
+  // Empty once no rank is slow any more.
+  void slow_rank(const std::string& message);
   void trained(std::int64_t step, const Scalars& means);
   void evaluated(std::int64_t step, const Scalars& scores, double seconds);
   void wrote(const std::string& path);
@@ -54,12 +72,14 @@ class Heartbeat {
   // Why the run ends, or part of the job failed.
   void found(const Finding& finding);
   void failed(const std::string& code, const Error& error, Verdict verdict = Verdict::kStopped);
+  void ends_with(const WorkerError& error);
 
  private:
   void send(const std::string& line);
 
   int fd_;
   std::mutex mutex_;
+  std::string phase_;
 };
 
 }  // namespace headway

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "health/history.h"
 #include "health/log_text.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -33,8 +34,7 @@ std::optional<std::int64_t> find_planned_steps(FileSystem& files, const std::str
        {std::pair{"pipeline.config", "num_steps"}, {"params.yaml", "train_steps"}, {"params.yaml", "total_steps"}}) {
     if (const auto steps = number_of_key(files, join_path(folder, name), key)) return steps;
   }
-  const auto whole =
-      std::filesystem::absolute(join_path(folder.empty() ? "." : folder, "")).lexically_normal().parent_path();
+  const std::filesystem::path whole = whole_path(folder);
   const bool is_part = whole.filename() == "train" || names_held_out(whole.filename().string());
   return is_part ? find_planned_steps(files, whole.parent_path()) : std::nullopt;
 }

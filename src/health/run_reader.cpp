@@ -12,11 +12,12 @@
 #include "health/held_out.h"
 #include "health/planned_steps.h"
 #include "health/status_file.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
 
-// A supervisor writes every two seconds.
+// A supervisor writes every few seconds.
 constexpr double kStaleSeconds = 60;
 
 double changed_at(FileSystem& files, const std::string& path) {
@@ -45,6 +46,7 @@ void judge_supervisor(Status& status, double age) {
   }
   status.supervisor.reset();
   status.worker_pid.reset();
+  status.worker_pids.clear();
   status.phase = "ended";
   status.add({Verdict::kStopped,
               {.code = "vanished",
@@ -87,7 +89,7 @@ RunReport RunReader::read() {
   const auto info = path_.empty() ? FileInfo() : files_.stat(path_);
   if (!info) refuse();
   if (const std::string name = base_name(path_); !info->is_folder && (name == kStatusFile || name == kWatchFile)) {
-    const std::string folder = std::filesystem::absolute(path_).parent_path();
+    const std::string folder = std::filesystem::path(whole_path(path_)).parent_path();
     return RunReader(files_, folder, options_).read();
   }
   std::optional<RunReport> supervised = info->is_folder ? read_supervised() : std::nullopt;

@@ -64,7 +64,9 @@ struct Status {
   std::int64_t restarts = 0;
   std::optional<double> seconds_since_update;
   // Only a supervisor knows these.
+  std::optional<std::int64_t> ranks;
   std::optional<std::int64_t> worker_pid;
+  std::vector<std::int64_t> worker_pids;   // Of all the ranks that it started, in their order.
   std::optional<std::string> supervisor;   // Its process_identity(), until it ends.
   std::optional<double> supervisor_clock;  // Its steady_time() when it wrote this.
   Scalars seconds_by_activity;

@@ -40,7 +40,9 @@ void for_each_plain_field(AnyStatus& status, const Visit& visit) {
   visit("going_on_pays", status.going_on_pays);
   visit("restarts", status.restarts);
   visit("seconds_since_update", status.seconds_since_update);
+  visit("ranks", status.ranks);
   visit("worker_pid", status.worker_pid);
+  visit("worker_pids", status.worker_pids);
   visit("supervisor", status.supervisor);
   visit("supervisor_clock", status.supervisor_clock);
   visit("seconds_by_activity", status.seconds_by_activity);

@@ -22,6 +22,7 @@ std::string position(const Status& status) {
   if (status.seconds_per_step)
     text +=
         concat(", ", short_number(*status.seconds_per_step), " s ", status.step_unit == "step" ? "a step" : "an epoch");
+  if (status.ranks > 1) text += concat(", on ", status.ranks.value_or(0), " ranks");
   return text;
 }
 

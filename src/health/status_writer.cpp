@@ -6,13 +6,15 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "health/status_file.h"
+#include "storage/url.h"
 
 namespace headway {
 
 std::optional<Status> StatusWriter::read_earlier() const {
   auto reading = run_detached([&files = files_, path = path_] { return read_status_file(files, path); });
   if (reading.wait_for(6 * kPatienceWithDisk) == std::future_status::ready) return reading.get();
-  throw IoError("the disk does not answer", path_, "check the disk or the mount, then run the same command again");
+  throw IoError(is_in_bucket(path_) ? "the bucket does not answer" : "the disk does not answer", path_,
+                "check the disk, the mount or the network, then run the same command again");
 }
 
 std::future<void> StatusWriter::start(const std::string& path, std::string text) const {
@@ -26,12 +28,12 @@ std::future<void> StatusWriter::start(const std::string& path, std::string text)
 }
 
 void StatusWriter::offer(Status status, std::int64_t worker_pid) {
-  constexpr double kEverySeconds = 2;
+  const double every_seconds = is_in_bucket(path_) ? 10 : 2;  // A bucket charges for each write.
   status.worker_pid = worker_pid;
   status.supervisor = identity_;
   status.supervisor_clock = steady_time();
   const std::pair state{status.verdict, status.worker_pid};
-  if (written_ == state && since_written_.seconds() < kEverySeconds) return;
+  if (written_ == state && since_written_.seconds() < every_seconds) return;
   if (writing_.valid() && writing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
   writing_ = start(path_, status_json(status) + "\n");
   written_ = state;
@@ -39,8 +41,9 @@ void StatusWriter::offer(Status status, std::int64_t worker_pid) {
 }
 
 void StatusWriter::write_last(const Status& status) {
-  if (writing_.valid() && writing_.wait_for(kPatienceWithDisk) != std::future_status::ready) return;
-  start(path_, status_json(status) + "\n").wait_for(kPatienceWithDisk);
+  const auto patience = kPatienceWithDisk * (is_in_bucket(path_) ? 4 : 1);  // Room for a request that stalls.
+  if (writing_.valid() && writing_.wait_for(patience) != std::future_status::ready) return;
+  start(path_, status_json(status) + "\n").wait_for(patience);
 }
 
 void StatusWriter::write_beside(const std::string& name, const std::string& text) const {

@@ -19,7 +19,7 @@ class StatusWriter {
 
   // What the file holds from before.
   [[nodiscard]] std::optional<Status> read_earlier() const;
-  // Returns at once. It writes every two seconds, and on each change of the verdict or the worker.
+  // Returns at once. It writes every two seconds, or ten in a bucket, and on each change of the verdict or the worker.
   void offer(Status status, std::int64_t worker_pid);
   // These wait a while for the write to be durable.
   void write_last(const Status& status);

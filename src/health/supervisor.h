@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "config/job.h"
+#include "config/launch.h"
 #include "config/run_config.h"
 #include "health/status.h"
 
@@ -14,9 +15,9 @@ struct Supervised {
   bool trained = false;            // It held the model_dir.
 };
 
-// Runs `job` in a worker process until it ends. A worker that crashes or stalls is replaced by one that resumes.
-// SIGTERM, Ctrl-C or the end of the budget asks it to save and stop; a second signal kills it.
-// With `keep_stdout_clean` the worker's results go to stderr.
-Supervised supervise(const Job& job, const HealthConfig& health, bool keep_stdout_clean);
+// Runs `job` in its worker processes until it ends. If one crashes or stalls, all are replaced by ones that resume,
+// unless that is a launcher's to do. SIGTERM, Ctrl-C or the end of the budget asks them to save and stop; a second
+// signal kills them. With `keep_stdout_clean` their results go to stderr.
+Supervised supervise(const Job& job, const HealthConfig& health, bool keep_stdout_clean, const Launch& launch = {});
 
 }  // namespace headway

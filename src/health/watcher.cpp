@@ -29,7 +29,7 @@ class Watcher {
  public:
   explicit Watcher(const WatchRequest& request)
       : request_(request),
-        writer_(local_files(), join_path(request.model_dir, kWatchFile)),
+        writer_(all_files(), join_path(request.model_dir, kWatchFile)),
         account_(request.health.budget, writer_.read_earlier()),
         trail_(request.model_dir) {}
 
@@ -75,7 +75,7 @@ class Watcher {
     while (!child.try_wait() && !ending_) {
       pass_output(child, kTickMs);
       silence_.tick();
-      relay_.forward_to(child);
+      relay_.forward([&](int number) { child.signal(number); });
       if (since_refresh_.seconds() > kRefreshSeconds) refresh(child);
     }
     if (ending_) log_warning(printable("ending the command: " + ending_->reason.message));
@@ -84,7 +84,7 @@ class Watcher {
     child.signal(SIGCONT);
     for (const Stopwatch waited; waited.seconds() < request_.grace_seconds && child.group_lives();) {
       pass_output(child, kTickMs);
-      relay_.forward_to(child);
+      relay_.forward([&](int number) { child.signal(number); });
     }
     child.signal(SIGKILL);
     for (int reads = 0; reads < kMostLateReads && pass_output(child, 0);) ++reads;

@@ -48,6 +48,7 @@ WorkerReports::WorkerReports(History earlier, Account& account)
 void WorkerReports::start_worker() {
   phase = "starting";
   steps_of_worker_ = 0;
+  slow_rank_.clear();
   history_.pace.restart();
 }
 
@@ -80,8 +81,11 @@ void WorkerReports::update(const std::string& line) {
     history_.chosen_is_highest = plan->best_is_highest;
   } else if (message.contains("saved")) {
     ++saves;
-    keep_latest(save_seconds_, message["saved"]);
-    account_.add_time("saving checkpoints", message["saved"]);
+    keep_latest(save_seconds_, message["held"]);
+    keep_latest(write_seconds_, message["saved"]);
+    account_.add_time("saving checkpoints", message["held"]);
+  } else if (message.contains("slow_rank")) {
+    slow_rank_ = message["slow_rank"];
   } else if (message.contains("trained")) {
     add_all(history_.training, message["trained"], message["scalars"]);
   } else if (message.contains("evaluated")) {
@@ -126,7 +130,7 @@ std::optional<Range> WorkerReports::forecast() const {
 
 double WorkerReports::seconds_to_stop() const {
   return history_.pace.seconds_per_step().value_or(Range()).likely +
-         (save_seconds_.empty() ? 0 : usual(save_seconds_).likely);
+         (write_seconds_.empty() ? 0 : usual(write_seconds_).likely);
 }
 
 Status WorkerReports::status() const {
@@ -150,6 +154,12 @@ Status WorkerReports::status() const {
                  .message = concat("steps wait for input ", std::lround(100 * recent_waits_ / recent_seconds_),
                                    "% of their time"),
                  .hint = "`headway profile`, with the flags of this run, names the slow stage"}});
+  }
+  if (!slow_rank_.empty()) {
+    status.add({Verdict::kStarting,
+                {.code = "slow_rank",
+                 .message = slow_rank_,
+                 .hint = "all the others wait for it: look for another job, heat or slow input on its machine"}});
   }
   return status;
 }

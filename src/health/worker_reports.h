@@ -37,8 +37,10 @@ class WorkerReports {
   Account& account_;
   bool has_stepped_ = false;
   std::int64_t steps_of_worker_ = 0, evaluated_step_ = -1;
-  std::vector<double> save_seconds_, evaluation_seconds_;  // The latest few.
-  double recent_seconds_ = 0, recent_waits_ = 0;           // Sums in which older steps fade.
+  // The latest few. The first are those for which a save held training up.
+  std::vector<double> save_seconds_, write_seconds_, evaluation_seconds_;
+  std::string slow_rank_;
+  double recent_seconds_ = 0, recent_waits_ = 0;  // Sums in which older steps fade.
   Stopwatch since_step_;
 };
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -37,7 +38,7 @@ void take_listed_ids(std::vector<InputFile>& images, const CocoDataset& annotati
   std::vector<InputFile> listed;
   for (InputFile& image : images) {
     // The longest end of the path that is a listed file_name.
-    const std::string path = std::filesystem::absolute(image.path).lexically_normal();
+    const std::string path = whole_path(image.path);
     auto slash = path.find('/');
     while (slash != std::string::npos && !ids.contains(path.substr(slash))) slash = path.find('/', slash + 1);
     if (slash == std::string::npos) continue;

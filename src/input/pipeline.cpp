@@ -30,6 +30,15 @@ std::int64_t choose_budget(std::int64_t asked, std::int64_t batch_bytes) {
                   "runtime.input_memory_mb", concat("raise it to ", 4 * batch_mib, ", or choose a smaller batch"));
 }
 
+// Enough for this rank's part of two windows of blocks, as far as that leaves room for three batches.
+std::int64_t fetching_share(const ShardSet& shards, const PipelineConfig& config, std::int64_t budget,
+                            std::int64_t batch_bytes) {
+  const auto [records, per_window] = shards.blocks();
+  const std::int64_t window = std::min(records * per_window, shards.record_count()) / config.ranks + 1;
+  const std::int64_t useful = std::max(2 * window * (shards.bytes() / shards.record_count()), 128 * kMiB);
+  return std::min(useful, std::max((budget - 3 * batch_bytes) / 4 * 3, (budget - batch_bytes) / 8));
+}
+
 std::int64_t tickets_of(const PipelineConfig& config) {
   const std::int64_t round = config.batch_size * config.ranks;
   const std::int64_t samples = std::max<std::int64_t>(config.end - config.begin, 0);
@@ -39,14 +48,18 @@ std::int64_t tickets_of(const PipelineConfig& config) {
 
 }  // namespace
 
-Pipeline::Shares Pipeline::divide_budget(const FieldSpecs& fields, const PipelineConfig& config) {
+Pipeline::Shares Pipeline::divide_budget(const ShardSet& shards, const FieldSpecs& fields,
+                                         const PipelineConfig& config) {
   std::int64_t batch_bytes = config.batch_size * std::int64_t{sizeof(SampleNotes)} + kBytesPerField;
   for (const auto& entry : fields) batch_bytes += entry.second.bytes() * config.batch_size + kBytesPerField;
-  const std::int64_t budget = std::max(choose_budget(config.budget_bytes, batch_bytes) >> config.halvings, batch_bytes);
+  const std::int64_t whole = std::max(choose_budget(config.budget_bytes, batch_bytes) >> config.halvings, batch_bytes);
+  const std::int64_t fetching = shards.is_remote() ? fetching_share(shards, config, whole, batch_bytes) : 0;
+  const std::int64_t budget = whole - fetching;
   const std::int64_t reading = std::min(budget / 8, (budget - batch_bytes) / 2);
   const std::int64_t batches = (budget - reading) / batch_bytes;
   // Two batches keep the threads busy. Room for a third is best spent on the one that the consumer gives back.
   return {.batch_bytes = batch_bytes,
+          .fetching = fetching,
           .reading = reading,
           .preparing = budget - reading - (batches >= 3 ? batch_bytes : 0),
           .most_batches = batches};
@@ -56,18 +69,22 @@ Pipeline::Pipeline(const ShardSet& shards, const Parser& parser, const PipelineC
     : shards_(shards),
       parser_(parser),
       config_(config),
-      order_(config.seed, shards.record_count(), {}),
+      order_(config.seed, shards.record_count(), shards.blocks()),
       fields_(parser.fields()),
       tickets_(tickets_of(config)),
-      shares_(divide_budget(fields_, config)),
+      shares_(divide_budget(shards, fields_, config)),
       reading_(shares_.reading, 0),
       preparing_(shares_.preparing, 0),
       pool_(std::make_shared<BufferPool>()) {
+  if (shards.is_remote())
+    read_ahead_.emplace(
+        shards, tickets_, [this](std::int64_t ticket) { return record_of(ticket); }, shares_.fetching, config.cache);
   threads_.resize(config.threads > 0 ? config.threads : available_resources().cores);
   for (auto& thread : threads_) thread = std::jthread([this] { run_thread(); });
 }
 
 Pipeline::~Pipeline() {
+  if (read_ahead_) read_ahead_->close();
   reading_.close();
   preparing_.close();
   const std::scoped_lock lock(mutex_);
@@ -81,6 +98,12 @@ std::int64_t Pipeline::sample_of(std::int64_t ticket) const {
 
 std::int64_t Pipeline::record_of(std::int64_t ticket) const {
   return config_.training ? order_.record(sample_of(ticket)) : sample_of(ticket);
+}
+
+std::vector<std::int64_t> Pipeline::records_of(std::int64_t begin, std::int64_t end) const {
+  std::vector<std::int64_t> records;
+  for (std::int64_t sample = begin; sample < end; ++sample) records.push_back(order_.record(sample));
+  return records;
 }
 
 Pipeline::Slot& Pipeline::slot_of(std::int64_t ticket) { return slots_[ticket - row_of(ticket)]; }
@@ -118,9 +141,10 @@ bool Pipeline::try_record(Work& work, std::int64_t record) {
   std::string reason;
   try {
     work.clock.begin(Stage::kRead);
+    std::string fetched = std::exchange(work.fetched, {});
     auto framed = cache != nullptr ? cache->find_record(record) : nullptr;
     if (!framed) {
-      Shard::Record read = shards_.read(record);
+      Shard::Record read = fetched.empty() ? shards_.read(record) : Shard::Record{.framed = std::move(fetched)};
       repair = read.repair;
       framed = std::make_shared<const std::string>(std::move(read.framed));
       if (cache != nullptr && !repair) cache->offer_record(record, framed);
@@ -155,6 +179,12 @@ bool Pipeline::try_record(Work& work, std::int64_t record) {
 }
 
 void Pipeline::prepare(Work& work) {
+  if (read_ahead_) {
+    work.clock.begin(Stage::kRead);
+    auto fetched = read_ahead_->take(work.ticket);
+    if (!fetched) return;
+    work.fetched = std::move(*fetched);
+  }
   if (try_record(work, record_of(work.ticket)) || !config_.training) return;
   for (std::int64_t attempt = 0; attempt < kMaxReplacements; ++attempt) {
     if (try_record(work, order_.replacement(sample_of(work.ticket), attempt))) return;

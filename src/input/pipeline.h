@@ -10,6 +10,7 @@
 
 #include "base/byte_budget.h"
 #include "input/parser.h"
+#include "input/read_ahead.h"
 #include "input/sample_order.h"
 #include "input/shard_set.h"
 
@@ -39,6 +40,11 @@ class Pipeline {
   ~Pipeline();
 
   [[nodiscard]] int thread_count() const { return static_cast<int>(threads_.size()); }
+  // The first choice of record for each of the training samples [begin, end), whichever rank they fall to.
+  [[nodiscard]] std::vector<std::int64_t> records_of(std::int64_t begin, std::int64_t end) const;
+  // For a rank that must take a step without input.
+  [[nodiscard]] Batch blank_batch() const { return {fields_, config_.batch_size}; }
+
   // Empty once next() would not wait. After the timeout, the record that it waits for.
   std::optional<std::int64_t> wait(std::chrono::milliseconds timeout);
   // Empty after the last. While it waits, it pulses with the record that it waits for. A sample's error is thrown
@@ -49,7 +55,7 @@ class Pipeline {
   // How the budget is divided.
   struct Shares {
     std::int64_t batch_bytes;
-    std::int64_t reading, preparing;
+    std::int64_t fetching, reading, preparing;
     std::int64_t most_batches;  // Those in preparation, and spare buffers.
   };
   struct Slot {
@@ -63,9 +69,10 @@ class Pipeline {
     StageClock clock;
     std::vector<LostRecord> lost;
     std::optional<std::int64_t> granted;
+    std::string fetched;  // Its first record, if that came ahead from a bucket.
   };
 
-  static Shares divide_budget(const FieldSpecs& fields, const PipelineConfig& config);
+  static Shares divide_budget(const ShardSet& shards, const FieldSpecs& fields, const PipelineConfig& config);
   void run_thread();
   void prepare(Work& work);
   bool try_record(Work& work, std::int64_t record);
@@ -91,6 +98,7 @@ class Pipeline {
   // What a sample needs is known only once its record is read, so records have a budget of their own.
   ByteBudget reading_, preparing_;
   std::shared_ptr<BufferPool> pool_;
+  std::optional<ReadAhead> read_ahead_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

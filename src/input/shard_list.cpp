@@ -50,6 +50,8 @@ std::string first_difference(const nlohmann::json& stored, const std::vector<Fil
 std::string describe_shards(const ShardSet& shards, const DataConfig& data) {
   nlohmann::json list{{"format_version", kFormatVersion},
                       {"order_version", kSampleOrderVersion},
+                      {"block_records", shards.blocks().records},
+                      {"window_blocks", shards.blocks().per_window},
                       {"input_path", valid_utf8(join(data.patterns, ","))}};
   for (const File& file : shards.files()) {
     list["shards"].push_back({{"name", stored_name(file)},
@@ -71,6 +73,8 @@ ShardListMatch adopt_shard_list(const std::string& described, ShardSet& shards) 
     match = {.difference = first_difference(list.at("shards"), shards.files()), .input_path = list.at("input_path")};
     if (!match.difference.empty()) return match;
     for (const auto& shard : list.at("shards")) counts.push_back(shard.at("records"));
+    shards.restore_blocks({.records = std::clamp<std::int64_t>(list.value("block_records", 1), 1, INT32_MAX),
+                           .per_window = std::clamp<std::int64_t>(list.value("window_blocks", 1), 1, INT32_MAX)});
   } catch (const nlohmann::json::exception&) {
     throw DataError("the list of this run's training files is damaged", "",
                     "delete it to go on with the files as they are now");
@@ -91,8 +95,14 @@ void reconcile_shard_list(FileSystem& files, const std::string& model_dir, Shard
   const std::string path = join_path(model_dir, kFileName);
   if (files.stat(path)) {
     const std::string described = files.read_all(path);
+    const SampleOrder::Blocks asked = shards.blocks();
     const auto [difference, input_path, is_exact] = located(path, [&] { return adopt_shard_list(described, shards); });
-    if (is_exact) return;
+    if (data.block_records > 0 && asked.records != shards.blocks().records) {
+      log_warning("runtime.shuffle_block_records changed, so the order of samples does too");
+      shards.restore_blocks(asked);
+    } else if (is_exact) {
+      return;
+    }
     if (!difference.empty() && input_path == valid_utf8(join(data.patterns, ","))) {
       throw UserError("the training files changed since this run started: " + difference, data.key + ".input_path",
                       concat("put the old files back, or delete ", path, " to go on with the files as they are now"));

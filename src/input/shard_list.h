@@ -16,7 +16,7 @@ struct ShardListMatch {
   std::string input_path;  // As it was then.
   bool is_exact = false;   // The records have the numbers that they had.
 };
-// If `described` is of these files, they get the record counts that it has.
+// If `described` is of these files, they get the record counts and the blocks that it has.
 // Throws UserError for a newer version, and DataError if it cannot be read.
 ShardListMatch adopt_shard_list(const std::string& described, ShardSet& shards);
 

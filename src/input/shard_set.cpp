@@ -6,10 +6,13 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/pack.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "input/disk_cache.h"
 #include "records/diagnosis.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -20,7 +23,8 @@ auto retried(const Action& action) {
     try {
       return action();
     } catch (const IoError& error) {
-      log_warning(concat(error.what(), " (", error.where(), "); trying again"));
+      if (is_in_bucket(error.where())) throw;  // It has had its retries.
+      log_warning_of_rank(concat(error.what(), " (", error.where(), "); trying again"));
       std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms));
     }
   }
@@ -51,11 +55,17 @@ std::vector<std::string> pair_replicas(FileSystem& files, const DataConfig& data
   return paired;
 }
 
-RecordIndex index_and_keep(const Shard& shard, const Pulse& pulse) {
+// Training writes nothing into a bucket of data.
+std::string index_folder_of(const std::string& path, const DataConfig& data) {
+  if (!is_in_bucket(path)) return "";
+  return data.index_folder.empty() ? cache_folder("indexes") : data.index_folder;
+}
+
+RecordIndex index_and_keep(const Shard& shard, const std::string& folder, const Pulse& pulse) {
   bool was_stored = false;
   RecordIndex index = shard.index(pulse, was_stored);
   try {
-    if (!was_stored && index.gaps.empty()) store_index(shard.files(), shard.path(), index);
+    if (!was_stored && index.gaps.empty()) store_index(shard.files(), shard.path(), index, folder);
   } catch (const Error& error) {
     log_warning(concat("the index of ", shard.path(), " is not kept: ", error.what(), " (", error.where(), ")"));
   }
@@ -63,6 +73,16 @@ RecordIndex index_and_keep(const Shard& shard, const Pulse& pulse) {
 }
 
 }  // namespace
+
+template <typename Archive>
+void serialize(Archive& archive, Stretch& gap) {
+  archive(gap.kind, gap.bytes.begin, gap.bytes.end, gap.lookalikes);
+}
+
+template <typename Archive>
+void serialize(Archive& archive, RecordIndex& index) {
+  archive(index.offsets, index.size, index.gaps, index.stamp.size, index.stamp.modified_ns);
+}
 
 DataError gap_error(const Shard& shard, const Stretch& gap) {
   const auto file = shard.open();
@@ -72,7 +92,7 @@ DataError gap_error(const Shard& shard, const Stretch& gap) {
                    diagnosis.hint);
 }
 
-ShardSet::ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse) {
+void ShardSet::open_files(FileSystem& files, const DataConfig& data, const Pulse& pulse) {
   const std::string key = data.key + ".input_path";
   if (data.patterns.empty())
     throw UserError("no records are named", key, concat("add ", key, "=PATTERN to --params_override"));
@@ -83,22 +103,79 @@ ShardSet::ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse
                              .max_bytes = data.inflate_cache_bytes,
                              .limit_name = "runtime.inflate_cache_mb"});
   files_.resize(paths.size());
-  parallel_for(std::ssize(paths), [&](std::int64_t i) {
-    retried([&] {
-      pulse("opening " + paths[i]);
-      files_[i].shard = std::make_unique<Shard>(
-          files, paths[i], cache, Shard::Options{.replica = replicas[i], .proved_only = data.proved_only}, pulse);
-      files_[i].index = index_and_keep(*files_[i].shard, pulse);
-    });
+  const auto open = [&](std::int64_t i) {
+    pulse("opening " + paths[i]);
+    const Shard::Options options{
+        .replica = replicas[i], .proved_only = data.proved_only, .index_folder = index_folder_of(paths[i], data)};
+    files_[i].shard = retried([&] { return std::make_unique<Shard>(files, paths[i], cache, options, pulse); });
+  };
+  parallel_for(std::ssize(paths), open, is_in_bucket(paths[0]) ? kRequestsAtOnce : 0);
+}
+
+void ShardSet::require_same_files(const std::string& key, const Peers& peers) const {
+  std::vector<std::string> own;
+  own.reserve(files_.size());
+  for (const File& file : files_)
+    own.push_back(concat(file.path(), " of ", count_of(file.shard->stamp().size, "byte")));
+  const std::vector<std::string> leaders = from_leader(peers, own);
+  peers.together([&] {
+    if (own == leaders) return;
+    const auto [ours, theirs] = std::ranges::mismatch(own, leaders);
+    throw UserError(
+        concat("the ranks find different files: rank ", peers.rank(), " has ", ours == own.end() ? "no more" : *ours,
+               " where rank 0 has ", theirs == leaders.end() ? "no more" : *theirs),
+        key, "copy the same files to every machine, or keep them in a bucket");
   });
+}
+
+void ShardSet::index_files(const DataConfig& data, const Pulse& pulse, const Peers& peers) {
+  const std::int64_t count = std::ssize(files_);
+  std::vector<RecordIndex> own((count - peers.rank() + peers.size() - 1) / peers.size());
+  const auto index = [&](std::int64_t i) {
+    const Shard& shard = *files_[i * peers.size() + peers.rank()].shard;
+    pulse("opening " + shard.path());
+    own[i] = retried([&] { return index_and_keep(shard, index_folder_of(shard.path(), data), pulse); });
+  };
+  peers.together([&] { parallel_for(std::ssize(own), index, is_remote() ? kRequestsAtOnce : 0); });
+  std::vector<std::string> packed = peers.gather(peers.leads() ? "" : pack(own));
+  for (std::int64_t rank = 0; rank < peers.size(); ++rank) {
+    std::vector<RecordIndex> others;
+    if (peers.size() > 1) {
+      if (rank == 0 && peers.leads()) packed[0] = pack(own);
+      others = unpack<std::vector<RecordIndex>>(peers.broadcast(peers.leads() ? std::move(packed[rank]) : ""));
+    }
+    std::vector<RecordIndex>& indexes = rank == peers.rank() ? own : others;
+    for (std::size_t i = 0; i < indexes.size(); ++i) files_[i * peers.size() + rank].index = std::move(indexes[i]);
+  }
+}
+
+ShardSet::ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse, const Peers& peers) {
+  const std::string key = data.key + ".input_path";
+  peers.together([&] { open_files(files, data, pulse); });
+  require_same_files(key, peers);
+  index_files(data, pulse, peers);
   number_records();
+  if (is_remote() || data.block_records > 1)
+    blocks_ = SampleOrder::blocks_for(record_count(), bytes(), data.batch_size, data.block_records);
+  if (is_remote() && data.bucket_cache_bytes > 0)
+    disk_cache_ = std::make_shared<DiskCache>(cache_folder("records"), data.bucket_cache_bytes, *this);
   if (record_count() > 0) return;
   for (const File& file : files_) {
     if (!file.index.gaps.empty()) located(key, [&] { throw gap_error(*file.shard, file.index.gaps[0]); });
   }
-  throw UserError(concat("there are no records: the ", count_of(std::ssize(paths), "file"),
-                         " that the pattern matches ", paths.size() == 1 ? "is" : "are all", " empty"),
-                  concat(key, ", ", paths[0]), "convert the data again, and check that the writer finishes");
+  throw UserError(concat("there are no records: the ", count_of(std::ssize(files_), "file"),
+                         " that the pattern matches ", files_.size() == 1 ? "is" : "are all", " empty"),
+                  concat(key, ", ", files_[0].path()), "convert the data again, and check that the writer finishes");
+}
+
+std::int64_t ShardSet::bytes() const {
+  std::int64_t all = 0;
+  for (const File& file : files_) all += file.index.size;
+  return all;
+}
+
+bool ShardSet::is_remote() const {
+  return std::ranges::any_of(files_, [](const File& file) { return file.shard->is_remote(); });
 }
 
 void ShardSet::number_records() {
@@ -116,10 +193,9 @@ void ShardSet::restore_counts(const std::vector<std::int64_t>& counts) {
 
 void ShardSet::report_gaps(double max_fraction) const {
   constexpr int kMostNamed = 20;
-  double bytes = 0;
+  const auto bytes = static_cast<double>(this->bytes());
   double lost = 0;
   int named = 0;
-  for (const File& file : files_) bytes += static_cast<double>(file.index.size);
   for (const File& file : files_) {
     if (file.index.size == 0) log_warning(file.path() + " is empty");
     for (const Stretch& gap : file.index.gaps) {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/peers.h"
 #include "config/run_config.h"
+#include "input/sample_order.h"
 #include "records/shard.h"
 
 namespace headway {
+
+class DiskCache;
 
 // Says what is wrong with a stretch in which no record's bounds are known.
 DataError gap_error(const Shard& shard, const Stretch& gap);
@@ -24,12 +28,21 @@ class ShardSet {
     std::int64_t record;  // In that file.
   };
 
-  // Expands the patterns, and indexes the files in parallel unless they have an index. Throws UserError if they hold no
-  // records.
-  ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse);
+  // Expands the patterns, and indexes the files that have no index, which the ranks divide among them. Throws UserError
+  // if the files hold no records, or are not the same on all ranks.
+  ShardSet(FileSystem& files, const DataConfig& data, const Pulse& pulse, const Peers& peers = no_peers());
 
   [[nodiscard]] const std::vector<File>& files() const { return files_; }
   [[nodiscard]] std::int64_t record_count() const { return ends_.back(); }
+  // Of the files, inflated.
+  [[nodiscard]] std::int64_t bytes() const;
+  // Whether any is read over a network.
+  [[nodiscard]] bool is_remote() const;
+  // Of the order of training samples. A resumed run restores those that it began with.
+  [[nodiscard]] SampleOrder::Blocks blocks() const { return blocks_; }
+  void restore_blocks(SampleOrder::Blocks blocks) { blocks_ = blocks; }
+  // Null unless one is asked for.
+  [[nodiscard]] DiskCache* disk_cache() const { return disk_cache_.get(); }
   // Gives each file at least the count that it had earlier, so that damage since then renumbers nothing.
   void restore_counts(const std::vector<std::int64_t>& counts);
   // Warns of each gap. Throws DataError if they are over `max_fraction` of all bytes.
@@ -49,10 +62,15 @@ class ShardSet {
   [[nodiscard]] std::string describe(const std::vector<std::int64_t>& records) const;
 
  private:
+  void open_files(FileSystem& files, const DataConfig& data, const Pulse& pulse);
+  void require_same_files(const std::string& key, const Peers& peers) const;
+  void index_files(const DataConfig& data, const Pulse& pulse, const Peers& peers);
   void number_records();
 
   std::vector<File> files_;
   std::vector<std::int64_t> ends_;
+  SampleOrder::Blocks blocks_;
+  std::shared_ptr<DiskCache> disk_cache_;
 };
 
 }  // namespace headway

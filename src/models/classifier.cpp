@@ -44,11 +44,12 @@ Classifier::Output Classifier::predict(const Pass& pass, const Tensor& images, c
   if (amoeba_ && config_.amoeba)
     found =
         (*amoeba_)(pass, input, draws.paths.defined() ? path_scales(*config_.amoeba, draws).to(pass.dtype) : Tensor());
-  Tensor features = found.map.mean({2, 3}, false, at::kFloat);
+  const at::ScalarType wide = at::promote_types(pass.dtype, at::kFloat);
+  Tensor features = found.map.mean({2, 3}, false, wide);
   if (draws.dropout.defined())
     features = features * (draws.dropout >= config_.dropout_rate) / (1 - config_.dropout_rate);
   // In bfloat16 many of a thousand logits would tie.
-  const Pass exact{.weights = pass.weights, .training = pass.training, .form = pass.form, .dtype = at::kFloat};
+  const Pass exact{.weights = pass.weights, .training = pass.training, .form = pass.form, .dtype = wide};
   return {.logits = head_(exact, features), .aux_logits = found.aux_logits};
 }
 

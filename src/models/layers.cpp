@@ -70,6 +70,8 @@ NormState BatchNorm::state(const Pass& pass) const {
 Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input) const {
   const Weights& w = pass.weights;
   const NormState norm = state(pass);
+  if (norm.learns && config_.shared_by > 1)
+    return pass.replicas.batch_norm(input, norm, config_.shared_by, config_.unbiased);
   const auto normalize = [&](const Tensor& variance) {
     return at::batch_norm(input, norm.scale, norm.shift, norm.mean, variance, norm.learns, norm.share, norm.epsilon,
                           /*cudnn_enabled=*/true);
@@ -82,6 +84,12 @@ Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input) const {
   Tensor normed = normalize(variance);
   w[variance_].copy_(variance * bias);
   return normed;
+}
+
+Tensor BatchNorm::fused(const Pass& pass, const Tensor& input, Activation activation, const Tensor& shortcut) const {
+  const NormState norm = state(pass);
+  if (norm.learns && config_.shared_by > 1) return activate_add((*this)(pass, input), activation, shortcut);
+  return norm_activate_add(input, norm, activation, shortcut, pass.form);
 }
 
 Tensor BatchNorm::relu(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {

@@ -71,9 +71,7 @@ class BatchNorm {
 
   // activation(norm(input)) + shortcut, in one pass. The moving variance is the unbiased one.
   [[nodiscard]] Tensor fused(const Pass& pass, const Tensor& input, Activation activation,
-                             const Tensor& shortcut = {}) const {
-    return norm_activate_add(input, state(pass), activation, shortcut, pass.form);
-  }
+                             const Tensor& shortcut = {}) const;
 
  private:
   [[nodiscard]] NormState state(const Pass& pass) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/tensor.h"
+#include "ops/replicas.h"
 
 namespace headway {
 
@@ -63,6 +63,7 @@ struct Pass {
   bool training;  // Batch norm then uses the batch's statistics, and updates the moving ones in place.
   Form form;
   at::ScalarType dtype;  // Of the layers' arithmetic. Boxes, losses and statistics stay float32.
+  const Replicas& replicas = no_replicas();
 };
 
 }  // namespace headway

@@ -48,7 +48,7 @@ struct TunedBlend : torch::autograd::Function<TunedBlend> {
 
 Tensor blend_rows(const Tensor& rows, const Tensor& index, const Tensor& weights, Form form) {
   // Many samples add into one row's gradient, which bfloat16 would round away.
-  const Tensor wide = rows.to(at::promote_types(rows.scalar_type(), at::kFloat));
+  const Tensor wide = widened(rows);
   if (form == Form::kTuned) {
     return TunedBlend::apply(wide.contiguous(), index.contiguous(), weights.contiguous()).to(rows.scalar_type());
   }

@@ -210,12 +210,16 @@ Tensor norm_activate_add(const Tensor& input, const NormState& state, Activation
   if (is_tuned && !state.learns && !at::GradMode::is_enabled())
     return apply_norm(channels_last(input), facts_of(state.mean, state.variance, state), ceiling,
                       added.value_or(Tensor()));
-  Tensor output = at::batch_norm(input, state.scale, state.shift, is_lone ? Tensor() : state.mean,
-                                 is_lone ? Tensor() : state.variance, state.learns, state.share, state.epsilon,
-                                 /*cudnn_enabled=*/true);
-  if (activation == Activation::kRelu) output.relu_();
-  if (activation == Activation::kRelu6) at::hardtanh_(output, 0, 6);
-  return shortcut.defined() ? output + shortcut : output;
+  return activate_add(at::batch_norm(input, state.scale, state.shift, is_lone ? Tensor() : state.mean,
+                                     is_lone ? Tensor() : state.variance, state.learns, state.share, state.epsilon,
+                                     /*cudnn_enabled=*/true),
+                      activation, shortcut);
+}
+
+Tensor activate_add(Tensor values, Activation activation, const Tensor& shortcut) {
+  if (activation == Activation::kRelu) values.relu_();
+  if (activation == Activation::kRelu6) at::hardtanh_(values, 0, 6);
+  return shortcut.defined() ? values + shortcut : values;
 }
 
 }  // namespace headway

@@ -16,6 +16,9 @@ struct NormState {
 
 enum class Activation : std::uint8_t { kNone, kRelu, kRelu6 };
 
+// In place, up to the sum. `shortcut` may be undefined.
+Tensor activate_add(Tensor values, Activation activation, const Tensor& shortcut);
+
 // A batch norm over dimension 1, then the activation, and then the sum with `shortcut` if that is defined.
 Tensor norm_activate_add(const Tensor& input, const NormState& state, Activation activation, const Tensor& shortcut,
                          Form form);

@@ -30,6 +30,9 @@ inline std::span<const float> floats_of(const Tensor& tensor) {
   return {tensor.const_data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
 }
 
+// In float32, unless it is wider already.
+inline Tensor widened(const Tensor& values) { return values.to(at::promote_types(values.scalar_type(), at::kFloat)); }
+
 // out[..., i, :] = values[..., index[..., i], :]
 inline Tensor gather_rows(const Tensor& values, const Tensor& index) {
   std::vector<std::int64_t> shape = index.sizes().vec();

@@ -12,7 +12,9 @@ class FileWindow {
   static constexpr std::int64_t kForHeaders = 4096;
   static constexpr std::int64_t kForStreaming = 256 << 10;  // It stays in the processor's cache.
 
-  FileWindow(const ReadableFile& file, std::int64_t capacity) : file_(file), capacity_(capacity) {}
+  // A window for more than headers is widened to what is worth a request.
+  FileWindow(const ReadableFile& file, std::int64_t capacity)
+      : file_(file), capacity_(capacity > kForHeaders ? std::max(capacity, file.request_bytes()) : capacity) {}
 
   [[nodiscard]] std::int64_t file_size() const { return file_.size(); }
   // What the buffer holds from `offset` on: at least `count` bytes, unless the file ends. Valid until the next call.

@@ -9,8 +9,9 @@ namespace {
 constexpr std::int64_t kPartBytes = 32 << 20;
 constexpr std::int64_t kSearchedBytes = 4 << 20;  // For a part's first header.
 
-std::int64_t capacity_for(Depth depth) {
-  return depth == Depth::kHeaders ? FileWindow::kForHeaders : FileWindow::kForStreaming;
+// In a bucket, reading past the payloads is quicker than a request for each header.
+std::int64_t capacity_for(const ReadableFile& file, Depth depth) {
+  return depth == Depth::kHeaders && file.request_bytes() == 0 ? FileWindow::kForHeaders : FileWindow::kForStreaming;
 }
 
 }  // namespace
@@ -29,14 +30,15 @@ void append_stretch(std::vector<Stretch>& stretches, Stretch stretch) {
 }
 
 HeaderWalker::HeaderWalker(const ReadableFile& file, Depth depth, const std::function<void()>& advanced)
-    : depth_(depth), advanced_(advanced), window_(file, capacity_for(depth)) {
+    : depth_(depth), advanced_(advanced), window_(file, capacity_for(file, depth)) {
   if (file.size() <= kPartBytes) return;
   std::vector<std::vector<Stretch>> parts((file.size() + kPartBytes - 1) / kPartBytes);
-  parallel_for(std::ssize(parts), [&](std::int64_t part) {
-    FileWindow window(file, capacity_for(depth));
+  const auto walk_part = [&](std::int64_t part) {
+    FileWindow window(file, capacity_for(file, depth));
     const auto start = window.find_header({part * kPartBytes, part * kPartBytes + kSearchedBytes});
     if (start) parts[part] = walk(window, *start);
-  });
+  };
+  parallel_for(std::ssize(parts), walk_part, file.request_bytes() > 0 ? kRequestsAtOnce : 0);
   for (std::vector<Stretch>& part : parts) {
     if (!part.empty()) walked_.emplace(part[0].bytes.begin, std::move(part));
   }

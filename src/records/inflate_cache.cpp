@@ -2,13 +2,13 @@
 
 #include <unistd.h>
 
-#include <filesystem>
 #include <map>
 
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "records/file_window.h"
+#include "storage/url.h"
 
 namespace headway {
 
@@ -75,8 +75,8 @@ InflateCache::Inflated InflateCache::open(const std::string& path, Compression c
   const auto packed = files_.open(path);
   // A stream ends in a checksum of its contents.
   const std::string tail = FileWindow(*packed, 8).copy({std::max<std::int64_t>(packed->size() - 8, 0), packed->size()});
-  const std::string identity = concat(std::filesystem::absolute(path), packed->size(), " ",
-                                      files_.stat(path).value_or(FileInfo()).modified_ns, tail);
+  const std::string identity =
+      concat(whole_path(path), packed->size(), " ", files_.stat(path).value_or(FileInfo()).modified_ns, tail);
   const std::string copy = join_path(
       options_.folder, concat(sha256_hex(identity).substr(0, 32), options_.keeps ? "" : concat("-", getpid())));
   {

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "records/file_window.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
@@ -20,10 +21,12 @@ constexpr std::size_t kFixedBytes = 40;
 
 std::string short_hash(const std::string& text) { return sha256_hex(text).substr(0, 32); }
 
-std::array<std::string, 2> index_paths(const std::string& shard) {
-  return {
-      sidecar_path(shard, ".index"),
-      join_path(cache_folder("indexes"), short_hash(std::filesystem::absolute(shard).lexically_normal()) + ".index")};
+// The one to write comes first, and the user's cache last.
+std::vector<std::string> index_paths(const std::string& shard, const std::string& folder) {
+  const std::string name = short_hash(whole_path(shard)) + ".index";
+  std::vector<std::string> paths{sidecar_path(shard, ".index"), join_path(cache_folder("indexes"), name)};
+  if (!folder.empty()) paths.insert(paths.begin(), join_path(folder, name));
+  return paths;
 }
 
 std::optional<RecordIndex> parse_index(std::string_view bytes) {
@@ -103,9 +106,9 @@ std::string sidecar_path(const std::string& shard, std::string_view extension) {
   return std::filesystem::path(shard).parent_path() / ".headway" / concat(short_hash(base_name(shard)), extension);
 }
 
-std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shard) {
+std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shard, const std::string& folder) {
   std::optional<RecordIndex> found;
-  for (const std::string& path : index_paths(shard)) {
+  for (const std::string& path : index_paths(shard, folder)) {
     std::optional<RecordIndex> index;
     try {
       if (files.stat(path)) index = parse_index(files.read_all(path));
@@ -118,20 +121,21 @@ std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shar
   return found;
 }
 
-std::string store_index(FileSystem& files, const std::string& shard, const RecordIndex& index) {
+std::string store_index(FileSystem& files, const std::string& shard, const RecordIndex& index,
+                        const std::string& folder) {
   std::string bytes(kMagic);
   append_little_endian(bytes, kFormatVersion);
   for (const std::int64_t number : {index.size, index.stamp.size, index.stamp.modified_ns})
     append_little_endian(bytes, number);
   bytes.append(reinterpret_cast<const char*>(index.offsets.data()), 8 * index.offsets.size());
   append_own_crc(bytes);
-  const auto [beside, cached] = index_paths(shard);
+  const std::vector<std::string> paths = index_paths(shard, folder);
   try {
-    files.publish(beside, bytes);
-    return beside;
+    files.publish(paths.front(), bytes);
+    return paths.front();
   } catch (const Error&) {
-    files.publish(cached, bytes);
-    return cached;
+    files.publish(paths.back(), bytes);
+    return paths.back();
   }
 }
 

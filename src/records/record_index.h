@@ -29,10 +29,11 @@ struct RecordIndex {
 // them.
 std::string sidecar_path(const std::string& shard, std::string_view extension);
 
-// From beside the shard or from the user's cache, whichever has the shard's stamp. Empty if there is none that is
-// whole.
-std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shard);
-// Beside the shard, or else in the user's cache. Returns the path. Throws if neither can be written.
-std::string store_index(FileSystem& files, const std::string& shard, const RecordIndex& index);
+// From beside the shard, from `folder` or from the user's cache, whichever has the shard's stamp. Empty if there is
+// none that is whole.
+std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shard, const std::string& folder = {});
+// In `folder` if one is given, else beside the shard, and failing that in the user's cache. Returns the path.
+std::string store_index(FileSystem& files, const std::string& shard, const RecordIndex& index,
+                        const std::string& folder = {});
 
 }  // namespace headway

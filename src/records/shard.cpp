@@ -1,5 +1,7 @@
 #include "records/shard.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "records/crc_inverse.h"
@@ -53,7 +55,8 @@ Shard::Shard(FileSystem& files, const std::string& path, InflateCache& cache, co
     : files_(files),
       stamp_(files.stat(path).value_or(FileInfo())),
       plain_(open_copy(path, cache, pulse)),
-      proved_only_(options.proved_only) {
+      proved_only_(options.proved_only),
+      index_folder_(options.index_folder) {
   if (options.replica.empty()) return;
   replica_ = open_copy(options.replica, cache, pulse);
   if (!is_replica(*open(), *open(*replica_))) {
@@ -63,12 +66,15 @@ Shard::Shard(FileSystem& files, const std::string& path, InflateCache& cache, co
 }
 
 Shard::Copy Shard::open_copy(const std::string& path, InflateCache& cache, const Pulse& pulse) const {
-  Copy copy{.path = path, .compression = detect_compression(*files_.open(path))};
+  const std::shared_ptr<const ReadableFile> file = files_.open(path);
+  Copy copy{.path = path, .compression = detect_compression(*file)};
+  if (copy.compression == Compression::kNone && file->request_bytes() > 0) copy.remote = file;
   if (copy.compression != Compression::kNone) copy.inflated = cache.open(path, copy.compression, pulse);
   return copy;
 }
 
 std::shared_ptr<const ReadableFile> Shard::open(const Copy& copy, Caching caching) const {
+  if (copy.remote && caching == Caching::kNormal) return copy.remote;
   return copy.inflated.file ? copy.inflated.file : files_.open(copy.path, caching);
 }
 
@@ -90,8 +96,15 @@ std::shared_ptr<const RestoredFile> Shard::restored() const {
   return file;
 }
 
+// Damage in a bucket is believed only once a second fetch has shown it too.
 std::vector<Stretch> Shard::map(Depth depth, const Pulse& pulse) const {
-  const auto file = open();
+  std::vector<Stretch> stretches = map_as_read(Caching::kNormal, depth, pulse);
+  const bool is_intact = std::ranges::count(stretches, Stretch::Kind::kIntact, &Stretch::kind) == std::ssize(stretches);
+  return is_remote() && !is_intact ? map_as_read(Caching::kBypass, depth, pulse) : stretches;
+}
+
+std::vector<Stretch> Shard::map_as_read(Caching caching, Depth depth, const Pulse& pulse) const {
+  const auto file = open(plain_, caching);
   MapHints hints;
   if (const auto layout = parity_layout(); layout && (layout->shard_bytes == file->size() || restored()))
     hints.size = layout->shard_bytes;
@@ -107,7 +120,7 @@ std::vector<Stretch> Shard::map(Depth depth, const Pulse& pulse) const {
   hints.record_end = [&](std::int64_t begin) -> std::optional<std::int64_t> {
     if (!uncached) {
       uncached = open(plain_, Caching::kBypass);
-      stored = load_index(files_, path());
+      stored = load_index(files_, path(), index_folder_);
       if (stored && !stored->suits(*file, kIndexSamples)) stored.reset();
     }
     if (const auto end = FileWindow(*uncached, kHeaderBytes).record_end(begin)) return end;
@@ -122,8 +135,10 @@ std::vector<Stretch> Shard::map(Depth depth, const Pulse& pulse) const {
 }
 
 RecordIndex Shard::index(const Pulse& pulse, bool& was_stored) const {
-  auto stored = load_index(files_, path());
-  was_stored = stored && stored->stamp == stamp_ && stored->size == open()->size() && stored->suits(*open(), 4);
+  auto stored = load_index(files_, path(), index_folder_);
+  // Nothing can change an object in a bucket and keep its time.
+  was_stored =
+      stored && stored->stamp == stamp_ && stored->size == open()->size() && (is_remote() || stored->suits(*open(), 4));
   if (stored && was_stored) return std::move(*stored);
   RecordIndex index{.stamp = stamp_};
   for (const Stretch& stretch : map(Depth::kHeaders, pulse)) {
@@ -152,6 +167,8 @@ std::optional<Shard::Record> Shard::heal(const ReadableFile& file, Extent record
   const bool is_present = record.end <= file.size();
   if (is_present) {
     framed = read_padded(*open(plain_, Caching::kBypass), record);
+    // A bad answer from a network says nothing about this machine's memory.
+    if (is_intact(framed) && is_remote()) return Record{.framed = std::move(framed)};
     if (is_intact(framed)) return healed({.method = Method::kReread});
     if (restore_header(framed)) return healed({.method = Method::kSecondChecksum});
   }

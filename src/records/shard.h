@@ -8,12 +8,13 @@
 namespace headway {
 
 // A TFRecord file with all that can heal it: its parity, its index and a replica. It changes none of them. A plain file
-// is open only while it is read. A failed read throws IoError, and is never taken for damage. Thread-safe.
+// on a disk is open only while it is read. A failed read throws IoError, and is never taken for damage. Thread-safe.
 class Shard {
  public:
   struct Options {
     std::string replica;  // Another copy of the file; may be empty.
     bool proved_only = false;
+    std::string index_folder;  // Where its index may be, besides the usual places.
   };
   struct Record {
     std::string framed;
@@ -27,6 +28,8 @@ class Shard {
   [[nodiscard]] FileSystem& files() const { return files_; }
   [[nodiscard]] const std::string& path() const { return plain_.path; }
   [[nodiscard]] const FileInfo& stamp() const { return stamp_; }
+  // Whether each read is a request over a network.
+  [[nodiscard]] bool is_remote() const { return plain_.remote != nullptr; }
   [[nodiscard]] Compression compression() const { return plain_.compression; }
   // The bytes as they are, inflated.
   [[nodiscard]] std::shared_ptr<const ReadableFile> open() const { return open(plain_); }
@@ -47,10 +50,12 @@ class Shard {
     std::string path;
     Compression compression = Compression::kNone;
     InflateCache::Inflated inflated;
+    std::shared_ptr<const ReadableFile> remote;  // Kept, as opening it takes requests.
   };
 
   [[nodiscard]] Copy open_copy(const std::string& path, InflateCache& cache, const Pulse& pulse) const;
   [[nodiscard]] std::shared_ptr<const ReadableFile> open(const Copy& copy, Caching caching = Caching::kNormal) const;
+  [[nodiscard]] std::vector<Stretch> map_as_read(Caching caching, Depth depth, const Pulse& pulse) const;
   [[nodiscard]] std::optional<Record> heal(const ReadableFile& file, Extent record, std::string framed) const;
 
   FileSystem& files_;
@@ -58,6 +63,7 @@ class Shard {
   Copy plain_;
   std::optional<Copy> replica_;
   bool proved_only_;
+  std::string index_folder_;
   mutable std::mutex mutex_;
   mutable std::optional<bool> parity_fits_;
   mutable std::weak_ptr<const RestoredFile> restored_;  // Whoever holds it lets others share the blocks that it has.

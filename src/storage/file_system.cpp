@@ -2,13 +2,29 @@
 
 #include <filesystem>
 
+#include "base/error.h"
+#include "base/process.h"
+#include "storage/url.h"
+
 namespace headway {
 
+std::unique_ptr<ReadableFile> FileSystem::open_confirmed(const std::string& path) {
+  return open(path, is_in_bucket(path) ? Caching::kBypass : Caching::kNormal);
+}
+
+// An open file on a disk outlives its replacement, and one in a bucket does not.
 std::string FileSystem::read_all(const std::string& path) {
-  const auto file = open(path);
-  std::string bytes(file->size(), '\0');
-  bytes.resize(file->read(0, bytes));
-  return bytes;
+  constexpr int kMostOpenings = 3;
+  for (int openings = 1;; ++openings) {
+    const auto file = open_confirmed(path);
+    std::string bytes(file->size(), '\0');
+    try {
+      bytes.resize(file->read(0, bytes));
+      return bytes;
+    } catch (const FileReplaced&) {
+      if (openings == kMostOpenings) throw;
+    }
+  }
 }
 
 void FileSystem::publish(const std::string& path, std::string_view bytes) {
@@ -22,11 +38,8 @@ std::string join_path(const std::string& folder, const std::string& name) {
 }
 
 std::string cache_folder(const std::string& name) {
-  const auto variable = [](const char* key) {
-    return std::string(secure_getenv(key) != nullptr ? secure_getenv(key) : "");
-  };
-  const std::string root = variable("XDG_CACHE_HOME");
-  return join_path(root.empty() ? variable("HOME") + "/.cache" : root, "headway/" + name);
+  const std::string root = environment_variable("XDG_CACHE_HOME");
+  return join_path(root.empty() ? environment_variable("HOME") + "/.cache" : root, "headway/" + name);
 }
 
 std::string base_name(const std::string& path) { return std::filesystem::path(path).filename(); }

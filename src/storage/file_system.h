@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace headway {
 
 struct FileInfo {
@@ -18,14 +20,26 @@ struct FileInfo {
   bool operator==(const FileInfo&) const = default;
 };
 
-// kBypass reads from the device where it can, and drops what the page cache holds of those bytes.
+// What a bucket is asked at the same time, to hide the time that each answer takes.
+constexpr int kRequestsAtOnce = 32;
+
+// kBypass reads from the device where it can, and drops what the page cache holds of those bytes. From a bucket it
+// fetches them until two copies agree.
 enum class Caching : std::uint8_t { kNormal, kBypass };
+
+class FileReplaced : public IoError {
+ public:
+  explicit FileReplaced(const std::string& path)
+      : IoError("the file was removed or replaced while it was read", path, "run the same command again") {}
+};
 
 class ReadableFile {
  public:
   virtual ~ReadableFile() = default;
   // The size when it was opened.
   [[nodiscard]] virtual std::int64_t size() const = 0;
+  // How much is worth reading at once, if each read is a request over a network. Otherwise 0.
+  [[nodiscard]] virtual std::int64_t request_bytes() const { return 0; }
   // Fills `out` from `offset` on, and returns the count, which is short only at the end of the file. Thread-safe.
   virtual std::size_t read(std::int64_t offset, std::span<char> out) const = 0;
 };
@@ -50,6 +64,8 @@ class FileSystem {
   virtual std::optional<FileInfo> stat(const std::string& path) = 0;
   // The sorted names in a folder, without staged files. Empty if there is no such folder.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
+  // The same, but it may leave out folders where that is quicker.
+  virtual std::vector<std::string> list_files(const std::string& folder) { return list(folder); }
   virtual std::unique_ptr<ReadableFile> open(const std::string& path, Caching caching = Caching::kNormal) = 0;
   // Makes the folders above `path` as needed.
   virtual std::unique_ptr<StagedFile> stage(const std::string& path) = 0;
@@ -58,11 +74,18 @@ class FileSystem {
   // Removes a file or an empty folder. Does nothing if it is absent, or a folder that holds something.
   virtual void remove(const std::string& path) = 0;
 
+  // For bytes that have no checksum of their own, or get no second read: a bucket's are fetched twice.
+  std::unique_ptr<ReadableFile> open_confirmed(const std::string& path);
+  // Confirmed likewise.
   std::string read_all(const std::string& path);
   void publish(const std::string& path, std::string_view bytes);
 };
 
 FileSystem& local_files();
+// gs:// and s3://.
+FileSystem& bucket_files();
+// Either of the two, by the path.
+FileSystem& all_files();
 
 std::string join_path(const std::string& folder, const std::string& name);
 std::string base_name(const std::string& path);

@@ -9,13 +9,18 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "storage/file_system.h"
+#include "storage/lease.h"
+#include "storage/url.h"
 
 namespace headway {
 
 FolderLock::FolderLock(const std::string& folder) {
   constexpr double kWaitSeconds = 3;  // A killed trainer takes a moment to let go.
   const std::string path = join_path(folder, ".lock");
+  if (is_in_bucket(folder)) {
+    lease_ = std::make_shared<Lease>(bucket_files(), path);
+    return;
+  }
   local_files().append(path, "");
   fd_ = Descriptor(open(path.c_str(), O_RDWR | O_CLOEXEC));
   flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
@@ -31,7 +36,12 @@ FolderLock::FolderLock(const std::string& folder) {
   }
 }
 
+void FolderLock::require_held() const {
+  if (lease_) lease_->require_held();
+}
+
 bool FolderLock::is_held(const std::string& folder) {
+  if (is_in_bucket(folder)) return Lease::is_held(bucket_files(), join_path(folder, ".lock"));
   const Descriptor fd(open(join_path(folder, ".lock").c_str(), O_RDONLY | O_CLOEXEC));
   flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   return fcntl(fd.get(), F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;

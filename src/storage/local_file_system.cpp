@@ -43,7 +43,7 @@ constexpr std::string_view kStagedPrefix = ".partial-";
 
 void require_local(const std::string& path) {
   if (path.find("://") == std::string::npos) return;
-  throw UserError("buckets and URLs are not supported", path, "copy the files to this machine, or mount the bucket");
+  throw UserError("the only URLs that can be used are gs:// and s3://", path, "copy the files to this machine");
 }
 
 std::string folder_of(const std::string& path) {

@@ -9,22 +9,27 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "storage/url.h"
 
 namespace headway {
 namespace {
 
 std::vector<std::string> match(FileSystem& files, const std::string& pattern) {
   if (files.stat(pattern)) return {pattern};
-  std::vector<std::string> found{""};
-  for (const std::string part : std::filesystem::path(pattern)) {
+  const bool is_url = is_in_bucket(pattern);
+  std::vector<std::string> found{is_url ? parse_url(pattern).root() : ""};
+  const std::filesystem::path parts = is_url ? parse_url(pattern).key : pattern;
+  for (auto part = parts.begin(); part != parts.end(); ++part) {
+    const bool is_plain = part->native().find_first_of("*?[\\") == std::string::npos;
+    const bool is_last = std::next(part) == parts.end();
     std::vector<std::string> deeper;
     for (const std::string& folder : found) {
-      if (files.stat(join_path(folder, part))) {
-        deeper.push_back(join_path(folder, part));
+      if ((is_plain && !is_last) || files.stat(join_path(folder, *part))) {
+        deeper.push_back(join_path(folder, *part));
         continue;
       }
-      for (const std::string& name : files.list(folder)) {
-        if (fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0) deeper.push_back(join_path(folder, name));
+      for (const std::string& name : is_last ? files.list_files(folder) : files.list(folder)) {
+        if (fnmatch(part->c_str(), name.c_str(), FNM_PERIOD) == 0) deeper.push_back(join_path(folder, name));
       }
     }
     found = std::move(deeper);
@@ -35,7 +40,7 @@ std::vector<std::string> match(FileSystem& files, const std::string& pattern) {
 std::string hint_for(FileSystem& files, const std::string& pattern) {
   if (files.stat(pattern)) return concat("it is a folder: name the files in it, as in '", join_path(pattern, "*"), "'");
   if (!match(files, pattern + "-*").empty()) return concat("did you mean '", pattern, "-*'?");
-  const std::string folder = std::filesystem::absolute(pattern).parent_path();
+  const std::string folder = std::filesystem::path(whole_path(pattern)).parent_path();
   const std::vector<std::string> names = files.list(folder);
   if (names.empty()) return concat("check the path: the folder ", folder, " is empty or does not exist");
   const auto shown = std::span(names).first(std::min<std::size_t>(names.size(), 3));

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/placement.h"
 #include "base/resources.h"
 #include "base/text.h"
 
@@ -74,7 +75,7 @@ NamedTensors Backend::upload(const Batch& batch) const {
   return tensors;
 }
 
-Backend start_backend(const RuntimeConfig& config) {
+Backend start_backend(const RuntimeConfig& config, const Replicas& replicas) {
   const std::string no_gpu = config.device == "cpu" ? "the CPU was asked for" : load_cuda();
   if (config.device == "cuda" && !no_gpu.empty()) {
     throw UserError("cannot use a GPU: " + no_gpu, "runtime.device", "check `nvidia-smi`, or set runtime.device=cpu");
@@ -84,15 +85,20 @@ Backend start_backend(const RuntimeConfig& config) {
   at::set_num_threads(threads);
   if (!on_gpu) prepare_cpu();
 
-  const bool native = on_gpu ? gpu_has_bfloat16() : cpu_has_bfloat16();
+  const Tensor lacking = at::zeros({1}).fill_((on_gpu ? gpu_has_bfloat16() : cpu_has_bfloat16()) ? 0 : 1);
+  replicas.start_sum(lacking)();
+  const bool native = lacking.item<float>() == 0;
   const bool bfloat16 = config.wants_bfloat16 && native;
-  log_info(concat("computing on ", on_gpu ? "the GPU" : "the CPU with " + count_of(threads, "thread"), ", in ",
+  const std::string place = on_gpu ? "the GPU" : "the CPU with " + count_of(threads, "thread");
+  const auto gpu = on_gpu ? find_placement().value_or(Placement()).local_rank % count_gpus() : 0;
+  log_info(concat(replicas.size() > 1 ? concat(replicas.size(), " ranks, each ") : "", "computing on ", place, ", in ",
                   bfloat16 ? "bfloat16" : "float32",
                   config.wants_bfloat16 && !native ? " as it has no native bfloat16" : ""));
-  return {.device = on_gpu ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU),
+  return {.device = on_gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)) : at::Device(at::kCPU),
           .dtype = bfloat16 ? at::kBFloat16 : at::kFloat,
           .form = on_gpu || config.portable_ops ? Form::kPortable : Form::kTuned,
-          .memory_bytes = on_gpu ? gpu_memory() : available_resources().memory_bytes};
+          .memory_bytes = on_gpu ? gpu_memory() : available_resources().memory_bytes,
+          .replicas = &replicas};
 }
 
 }  // namespace headway

@@ -40,8 +40,9 @@ class CheckpointStore {
   void prune(std::int64_t newest, std::int64_t keep, const std::set<std::int64_t>& spared);
   void discard_after(std::int64_t step);
 
- private:
   [[nodiscard]] std::string folder_of(std::int64_t step) const;
+
+ private:
   [[nodiscard]] std::vector<std::int64_t> steps_newest_first() const;
   [[nodiscard]] bool is_unfinished(const std::string& folder) const;
   void erase(const std::string& folder);

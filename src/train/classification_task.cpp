@@ -1,6 +1,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "base/log.h"
+#include "base/pack.h"
 #include "formats/guess_table.h"
 #include "health/log_lines.h"
 #include "input/classification_parser.h"
@@ -47,7 +48,8 @@ class ClassificationEvaluator final : public Evaluator {
         names_(names_of(config, names)),
         table_(std::min(config.top_k.back(), config.num_classes), /*has_truth=*/true) {}
 
-  void add(const Weights& weights, const Batch& batch) override {
+  std::string measure(const Weights& weights, const Batch& batch) override {
+    std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const Stopwatch clock;
     const NamedTensors inputs = backend_.upload(batch);
@@ -60,10 +62,21 @@ class ClassificationEvaluator final : public Evaluator {
       const Tensor losses = model_.loss(on_device, inputs.at(field::kLabel).narrow(0, first, rows)).cpu();
       const Tensor logits = on_device.cpu();
       for (std::int64_t i = 0; i < rows; ++i) {
-        if (batch.notes[first + i].present) add_row(batch, first + i, floats_of(logits[i]), floats_of(losses)[i]);
+        if (batch.notes[first + i].present)
+          measured.push_back(row_of(batch, first + i, floats_of(logits[i]), floats_of(losses)[i]));
       }
     }
     seconds_ += clock.seconds();
+    return pack(measured);
+  }
+
+  void add(std::string measured) override {
+    for (const Row& row : unpack<std::vector<Row>>(std::move(measured))) {
+      names_.insert(row.names.begin(), row.names.end());
+      ranks_.add(row.logits, row.label);
+      loss_ += row.loss;
+      table_.add(row.file, best_guesses(row.logits, config_.top_k.back()), row.label);
+    }
   }
 
   [[nodiscard]] Scalars scores() const override {
@@ -85,19 +98,35 @@ class ClassificationEvaluator final : public Evaluator {
   }
 
  private:
-  void add_row(const Batch& batch, std::int64_t row, std::span<const float> logits, double loss) {
+  struct Row {
+    std::string file;
+    std::int64_t label;
+    ClassNames names;
+    std::vector<float> logits;
+    double loss;
+
+    template <typename Archive>
+    void serialize(Archive& archive) {
+      archive(file, label, names, logits, loss);
+    }
+  };
+
+  Row row_of(const Batch& batch, std::int64_t row, std::span<const float> logits, double loss) {
     const SampleNotes& notes = batch.notes[row];
     const std::int64_t label = batch.row<std::int64_t>(field::kLabel, row)[0];
-    names_.insert(notes.class_names.begin(), notes.class_names.end());
-    ranks_.add(logits, label);
-    loss_ += loss;
-    const std::vector<Guess> guesses = best_guesses(logits, config_.top_k.back());
+    if (wants_picture()) {
+      names_.insert(notes.class_names.begin(), notes.class_names.end());
+      const Image input =
+          picture_of_input(batch.row<float>(field::kImage, row), config_.input_size.width, config_.input_size);
+      add_picture(picture_with_lines(
+          input, {describe(best_guesses(logits, 1)[0], names_), "truly " + class_name(names_, label)}));
+    }
     const auto& file = std::any_cast<const std::string&>(notes.truth);
-    table_.add(file.empty() ? concat("record ", notes.record) : file, guesses, label);
-    if (!wants_picture()) return;
-    const Image input =
-        picture_of_input(batch.row<float>(field::kImage, row), config_.input_size.width, config_.input_size);
-    add_picture(picture_with_lines(input, {describe(guesses[0], names_), "truly " + class_name(names_, label)}));
+    return {.file = file.empty() ? concat("record ", notes.record) : file,
+            .label = label,
+            .names = notes.class_names,
+            .logits = {logits.begin(), logits.end()},
+            .loss = loss};
   }
 
   const Classifier& model_;

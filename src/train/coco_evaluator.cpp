@@ -1,12 +1,30 @@
 #include "train/coco_evaluator.h"
 
 #include <algorithm>
+#include <cereal/types/array.hpp>
+#include <cereal/types/variant.hpp>
 
 #include "base/error.h"
+#include "base/pack.h"
 #include "base/text.h"
 #include "metrics/coco_score.h"
 
 namespace headway {
+
+template <typename Archive>
+void serialize(Archive& archive, Rle& mask) {
+  archive(mask.size.height, mask.size.width, mask.counts);
+}
+
+template <typename Archive>
+void serialize(Archive& archive, CocoObject& object) {
+  archive(object.category_id, object.bbox, object.area, object.score, object.is_crowd, object.segmentation);
+}
+
+template <typename Archive>
+void serialize(Archive& archive, ImageTruth& image) {
+  archive(image.size.height, image.size.width, image.source_id, image.objects);
+}
 namespace {
 
 constexpr const char* kAnnotationsHint =
@@ -32,16 +50,25 @@ class CocoEvaluator final : public Evaluator {
     names_.insert(config_.labels.names.begin(), config_.labels.names.end());
   }
 
-  void add(const Weights& weights, const Batch& batch) override {
+  std::string measure(const Weights& weights, const Batch& batch) override {
     DetectionTask::Found found = task_.find_objects(weights, batch);
-    for (const auto& [name, sum] : found.losses) losses_[name] += sum;
+    Measured measured{found.losses, {}};
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       const SampleNotes& notes = batch.notes[row];
       if (!notes.present) continue;
       names_.insert(notes.class_names.begin(), notes.class_names.end());
-      const std::int64_t id = add_truth(std::any_cast<const ImageTruth&>(notes.truth));
       if (wants_picture()) add_picture(picture_of(batch, row, found.objects[row]));
-      for (CocoObject& object : found.objects[row]) {
+      measured.second.emplace_back(std::any_cast<const ImageTruth&>(notes.truth), std::move(found.objects[row]));
+    }
+    return pack(measured);
+  }
+
+  void add(std::string measured) override {
+    auto [losses, images] = unpack<Measured>(std::move(measured));
+    for (const auto& [name, sum] : losses) losses_[name] += sum;
+    for (auto& [truth, objects] : images) {
+      const std::int64_t id = add_truth(truth);
+      for (CocoObject& object : objects) {
         object.image_id = id;
         detections_.push_back(std::move(object));
       }
@@ -66,6 +93,9 @@ class CocoEvaluator final : public Evaluator {
   }
 
  private:
+  // The sums of the losses, and each image with what was found in it.
+  using Measured = std::pair<Scalars, std::vector<std::pair<ImageTruth, std::vector<CocoObject>>>>;
+
   // Returns the image's id.
   std::int64_t add_truth(const ImageTruth& image) {
     const std::int64_t id = annotations_ != nullptr ? annotations_->id_of(image) : unused_id(image);

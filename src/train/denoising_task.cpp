@@ -1,5 +1,6 @@
 #include <ATen/core/grad_mode.h>
 
+#include "base/pack.h"
 #include "base/text.h"
 #include "input/denoising_parser.h"
 #include "metrics/errors.h"
@@ -17,7 +18,8 @@ class DenoisingEvaluator final : public Evaluator {
  public:
   DenoisingEvaluator(const Denoiser& model, const Backend& backend) : model_(model), backend_(backend) {}
 
-  void add(const Weights& weights, const Batch& batch) override {
+  std::string measure(const Weights& weights, const Batch& batch) override {
+    std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const NamedTensors inputs = backend_.upload(batch);
     const Tensor on_device = model_.clean(backend_.pass(weights, false), inputs.at(field::kNoisy));
@@ -26,21 +28,29 @@ class DenoisingEvaluator final : public Evaluator {
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       if (!batch.notes[row].present) continue;
       const auto clean = batch.row<float>(field::kClean, row);
-      const auto before = si_sdr(batch.row<float>(field::kNoisy, row), clean);
-      const auto after = si_sdr(floats_of(cleaned[row]), clean);
-      loss_ += losses[row].item<double>();
-      ++rows_;
+      measured.push_back({.record = batch.notes[row].record,
+                          .before = si_sdr(batch.row<float>(field::kNoisy, row), clean),
+                          .after = si_sdr(floats_of(cleaned[row]), clean),
+                          .loss = losses[row].item<double>()});
       if (wants_picture()) {
         const std::size_t left = clean.size() / 2;
         add_picture(picture_of_waves({{"noisy", batch.row<float>(field::kNoisy, row).first(left)},
                                       {"cleaned", floats_of(cleaned[row]).first(left)},
                                       {"clean", clean.first(left)}}));
       }
+    }
+    return pack(measured);
+  }
+
+  void add(std::string measured) override {
+    for (const auto& [record, before, after, loss] : unpack<std::vector<Row>>(std::move(measured))) {
+      loss_ += loss;
+      ++rows_;
       if (!before || !after) continue;
       before_ += *before;
       after_ += *after;
       ++scored_;
-      table_ += concat(batch.notes[row].record, ",", *before, ",", *after, "\n");
+      table_ += concat(record, ",", *before, ",", *after, "\n");
     }
   }
 
@@ -61,6 +71,17 @@ class DenoisingEvaluator final : public Evaluator {
   }
 
  private:
+  struct Row {
+    std::int64_t record;
+    std::optional<double> before, after;
+    double loss;
+
+    template <typename Archive>
+    void serialize(Archive& archive) {
+      archive(record, before, after, loss);
+    }
+  };
+
   const Denoiser& model_;
   Backend backend_;
   double before_ = 0, after_ = 0, loss_ = 0;

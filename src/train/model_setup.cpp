@@ -1,6 +1,7 @@
 #include "train/model_setup.h"
 
 #include "base/log.h"
+#include "base/pack.h"
 #include "base/text.h"
 #include "config/experiments.h"
 #include "input/experiment_input.h"
@@ -8,9 +9,9 @@
 
 namespace headway {
 
-std::unique_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training) {
+std::shared_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training) {
   const DataConfig& data = training ? run.config.train_data : run.config.validation_data;
-  auto shards = std::make_unique<ShardSet>(run.files, data, run.heartbeat.pulse());
+  auto shards = run.data.open(training);
   shards->report_gaps(run.config.health.max_lost_fraction);
   log_info(concat(data.key, ".input_path: ", count_of(shards->record_count(), "record"), " in ",
                   count_of(std::ssize(shards->files()), "file")));
@@ -48,6 +49,22 @@ Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& ba
   model.weights = starting_weights(model.task->layout(), stored, init, run.config.runtime.seed, backend.device);
   model.task->calibrate(model.weights, shards, run.heartbeat.pulse());
   run.heartbeat.position(0, run.config.trainer.train_steps);
+  return model;
+}
+
+Model shared_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
+                   const std::function<Model()>& make) {
+  Model model;
+  run.ranks.on_leader([&] { model = make(); });
+  const auto [traits, record] = from_leader(
+      run.ranks, std::pair(model.task ? model.task->traits() : WeightTraits(), serialize_run_record(model.record)));
+  if (!run.ranks.leads()) {
+    model = {.task = make_task(tree, traits, backend), .record = read_run_record({.files = {{kStateFile, record}}})};
+    for (const WeightSpec& spec : model.task->layout().specs())
+      model.weights.push_back(empty_weight(spec.shape).to(backend.device));
+    run.heartbeat.position(model.record.step, run.config.trainer.train_steps);
+  }
+  run.ranks.copy_from_leader(model.weights);
   return model;
 }
 

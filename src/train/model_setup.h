@@ -14,10 +14,13 @@ struct Model {
 };
 
 // Also sets the keys that were left for the records to decide.
-std::unique_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training);
+std::shared_ptr<ShardSet> open_shards(const RunContext& run, ConfigTree& tree, bool training);
 
 Model restore_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
                     const OpenCheckpoint& checkpoint, Purpose purpose);
 Model new_model(const RunContext& run, const ConfigTree& tree, const Backend& backend, const ShardSet& shards);
+// Only the leader reads the model_dir: it calls `make`, and the other ranks get a copy.
+Model shared_model(const RunContext& run, const ConfigTree& tree, const Backend& backend,
+                   const std::function<Model()>& make);
 
 }  // namespace headway

@@ -4,10 +4,12 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/pack.h"
 #include "base/text.h"
 #include "config/experiments.h"
 #include "input/experiment_input.h"
 #include "storage/folder_lock.h"
+#include "storage/url.h"
 #include "train/model_setup.h"
 #include "train/training.h"
 #include "train/validation.h"
@@ -22,9 +24,10 @@ std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::in
   constexpr double kRetrySeconds = 30;  // For a newest one that did not verify, which a trainer may write again.
   const TrainerConfig& config = run.config.trainer;
   const CheckpointStore store(run.files, source_of(run), run.heartbeat.pulse());
+  const std::chrono::milliseconds pause(is_in_bucket(source_of(run)) ? 3000 : 200);
   std::optional<std::int64_t> tried;
   Stopwatch since_tried;
-  for (const Stopwatch waited;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+  for (const Stopwatch waited;; std::this_thread::sleep_for(pause)) {
     stop_if_signalled();
     run.heartbeat.phase("waiting for a checkpoint in " + source_of(run));  // This wait has its own deadline.
     const bool is_last_look = mode == Mode::kFollowEval && !FolderLock::is_held(source_of(run));
@@ -47,35 +50,48 @@ void evaluate(RunContext run, ConfigTree tree, const Backend& backend, Mode mode
   const auto held_out = open_shards(run, tree, /*training=*/false);
   const std::string& source = source_of(run);
   print_result("restoring or initializing model...");
-  auto checkpoint = open_any_checkpoint(run.files, source, run.heartbeat.pulse());
-  if (!checkpoint && mode != Mode::kEval) checkpoint = wait_for_checkpoint(run, -1, mode);
-  if (!checkpoint && run.config.init.takes("all") && family_of(tree.experiment()) == Family::kClassification) {
-    const Model model = new_model(run, tree, backend, *held_out);
+  std::optional<OpenCheckpoint> checkpoint;
+  // The leader looks, and all learn the config of what it found.
+  const auto find = [&](const std::function<void()>& look) {
+    run.ranks.on_leader(look);
+    return from_leader(run.ranks, checkpoint ? std::optional(checkpoint->params) : std::nullopt);
+  };
+  const auto params = find([&] {
+    checkpoint = open_any_checkpoint(run.files, source, run.heartbeat.pulse());
+    if (!checkpoint && mode != Mode::kEval) checkpoint = wait_for_checkpoint(run, -1, mode);
+  });
+  if (!params && run.config.init.takes("all") && family_of(tree.experiment()) == Family::kClassification) {
+    const Model model = shared_model(run, tree, backend, [&] { return new_model(run, tree, backend, *held_out); });
     return Validation(run, *held_out, *model.task, model.record.class_names, mode)
         .run(model.weights, {.path = run.config.init.source}, /*write_results=*/true);
   }
-  if (!checkpoint) throw UserError("there is no checkpoint to evaluate", source, "train first, or check the path");
-  complete_from_params(tree, checkpoint->params);
+  if (!params) throw UserError("there is no checkpoint to evaluate", source, "train first, or check the path");
+  complete_from_params(tree, *params);
   const RunConfig completed = read_run_config(tree);
   run.config.trainer.train_steps = completed.trainer.train_steps;
   run.config.average = completed.average;
-  while (checkpoint) {
-    const Checkpoint scored{.step = checkpoint->record.step, .path = checkpoint->path};
-    const bool is_last = mode == Mode::kEval || scored.step >= run.config.trainer.train_steps;
+  Checkpoint scored;
+  const auto restore = [&] {
+    const OpenCheckpoint found = std::exchange(checkpoint, std::nullopt).value_or(OpenCheckpoint());
+    scored.path = found.path;
+    return restore_model(run, tree, backend, found, Purpose::kRun);
+  };
+  for (bool is_last = false; !is_last;) {
     {
-      const Model model = restore_model(run, tree, backend, *checkpoint, Purpose::kRun);
-      checkpoint.reset();
+      const Model model = shared_model(run, tree, backend, restore);
+      scored.step = model.record.step;
+      is_last = mode == Mode::kEval || scored.step >= run.config.trainer.train_steps;
       Validation(run, *held_out, *model.task, model.record.class_names, mode)
           .run(model.weights, scored, /*write_results=*/is_last || mode == Mode::kFollowEval);
     }
-    if (!is_last) checkpoint = wait_for_checkpoint(run, scored.step, mode);
+    is_last = is_last || !find([&] { checkpoint = wait_for_checkpoint(run, scored.step, mode); });
   }
 }
 
 }  // namespace
 
 void run_mode(const RunContext& run, const ConfigTree& tree, Mode mode) {
-  const Backend backend = start_backend(run.config.runtime);
+  const Backend backend = start_backend(run.config.runtime, run.ranks);
 
   if (trains(mode)) {
     train(run, tree, backend, mode);

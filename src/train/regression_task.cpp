@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "base/pack.h"
 #include "formats/csv.h"
 #include "formats/value_table.h"
 #include "input/experiment_input.h"
@@ -24,28 +25,40 @@ class RegressionEvaluator final : public Evaluator {
   RegressionEvaluator(const Regressor& model, const RegressionConfig& config, const Backend& backend)
       : model_(model), backend_(backend), table_("record", config.label_shape) {}
 
-  void add(const Weights& weights, const Batch& batch) override {
+  std::string measure(const Weights& weights, const Batch& batch) override {
+    std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const NamedTensors inputs = backend_.upload(batch);
     const Tensor on_device = model_.predict(backend_.pass(weights, false), inputs.at(field::kImage));
     const Tensor losses = model_.loss(weights, on_device, inputs.at(field::kLabels)).cpu();
     const Tensor predicted = on_device.cpu();
-    const Tensor mean = model_.label_mean(weights).cpu();
+    mean_ = model_.label_mean(weights).cpu();
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       const SampleNotes& notes = batch.notes[row];
       if (!notes.present) continue;
       const auto labels = batch.row<float>(field::kLabels, row);
-      errors_.add(floats_of(predicted[row]), labels);
-      baseline_.add(floats_of(mean), labels);
-      loss_ += losses[row].item<double>();
-      ++rows_;
-      table_.add(std::to_string(notes.record), floats_of(predicted[row]));
+      const auto values = floats_of(predicted[row]);
+      measured.push_back({.record = notes.record,
+                          .values = {values.begin(), values.end()},
+                          .labels = {labels.begin(), labels.end()},
+                          .loss = losses[row].item<double>()});
       if (names_.empty()) names_ = notes.class_names;
       if (!wants_picture()) continue;
       const std::vector<std::int64_t>& shape = batch.fields().at(field::kImage).spec.shape;
       const Image input =
           picture_of_input(batch.row<float>(field::kImage, row), shape[1], {.height = shape[0], .width = shape[1]});
-      add_picture(picture_of_values(input, floats_of(predicted[row]), labels, names_));
+      add_picture(picture_of_values(input, values, labels, names_));
+    }
+    return pack(measured);
+  }
+
+  void add(std::string measured) override {
+    for (const Row& row : unpack<std::vector<Row>>(std::move(measured))) {
+      errors_.add(row.values, row.labels);
+      baseline_.add(floats_of(mean_), row.labels);
+      loss_ += row.loss;
+      ++rows_;
+      table_.add(std::to_string(row.record), row.values);
     }
   }
 
@@ -62,8 +75,20 @@ class RegressionEvaluator final : public Evaluator {
   }
 
  private:
+  struct Row {
+    std::int64_t record;
+    std::vector<float> values, labels;
+    double loss;
+
+    template <typename Archive>
+    void serialize(Archive& archive) {
+      archive(record, values, labels, loss);
+    }
+  };
+
   const Regressor& model_;
   Backend backend_;
+  Tensor mean_;
   RegressionErrors errors_, baseline_;
   double loss_ = 0;
   std::int64_t rows_ = 0;

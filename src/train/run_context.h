@@ -6,7 +6,8 @@
 #include "base/process.h"
 #include "config/run_config.h"
 #include "health/heartbeat.h"
-#include "storage/file_system.h"
+#include "input/data_sets.h"
+#include "ops/replicas.h"
 
 namespace headway {
 
@@ -14,6 +15,8 @@ namespace headway {
 struct RunContext {
   FileSystem& files;
   Heartbeat& heartbeat;
+  const Replicas& ranks;
+  DataSets& data;
   std::string model_dir;
   std::string checkpoint;  // To evaluate in place of model_dir's newest.
   RunConfig config;

@@ -22,7 +22,10 @@ constexpr const char* kStepField = "step";
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
-  virtual void add(const Weights& weights, const Batch& batch) = 0;
+  // On any rank: runs the model, and packs all that add() needs of the batch.
+  virtual std::string measure(const Weights& weights, const Batch& batch) = 0;
+  // On the leader, for every rank's batches in the order of their samples.
+  virtual void add(std::string measured) = 0;
   [[nodiscard]] virtual Scalars scores() const = 0;
   // Writes what was predicted into `folder`, and returns the file's path.
   virtual std::string write_results(FileSystem& files, const std::string& folder) const = 0;

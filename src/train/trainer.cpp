@@ -1,15 +1,10 @@
 #include "train/trainer.h"
 
-#include <ATen/core/grad_mode.h>
-
-#include <algorithm>
-#include <cmath>
-
+#include "base/bytes.h"
 #include "base/log.h"
+#include "base/pack.h"
 #include "base/text.h"
-#include "formats/best_checkpoint.h"
 #include "health/log_lines.h"
-#include "input/pipeline.h"
 
 namespace headway {
 namespace {
@@ -18,32 +13,44 @@ bool is_due(std::int64_t step, std::int64_t interval) { return interval > 0 && s
 
 }  // namespace
 
-Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& shards, Model& model,
-                 const OpenCheckpoint* resumed, std::string params)
+Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& shards, Model& model, Folder folder)
     : run_(run),
       config_(run.config.trainer),
       backend_(backend),
-      shards_(shards),
       model_(model),
-      params_(std::move(params)),
+      lock_(folder.lock),
+      params_(std::move(folder.params)),
       optimizer_(run.config.optimizer, model.task->layout(), model.weights),
-      store_(run.files, run.model_dir, run.heartbeat.pulse()),
       events_(run.files, join_path(run.model_dir, "train")),
       guard_(model.record, config_.loss_upper_bound, model.task->loss_scales().l2_weight_decay),
       summarized_step_(model.record.step),
-      cache_(run.config.input.cache_bytes),
-      ledger_(run.files, run.model_dir, shards, run.config.health.max_lost_fraction, run.heartbeat.pulse()) {
+      input_(run, shards, model),
+      writer_(run) {
   if (run.config.average) average_.emplace(*run.config.average, model.task->layout(), model.weights, model.record.step);
+  if (run.ranks.size() > 1) buckets_ = std::make_unique<GradientBuckets>(run.ranks, optimizer_.trained());
   if (config_.parts_per_step > 1) {
     log_info(concat("each step adds up the gradients of ", config_.parts_per_step, " parts of ",
-                    count_of(run.config.train_data.batch_size / config_.parts_per_step, "sample"),
+                    count_of(run.config.samples_at_once(), "sample"), buckets_ ? " on each rank" : "",
                     ", and batch norm sees one part at a time"));
   }
-  if (resumed != nullptr) located(resumed->path, [&] { restore(*resumed); });
+  run.ranks.on_leader([&] {
+    if (folder.resumed != nullptr) located(folder.resumed->path, [&] { restore(*folder.resumed); });
+  });
+  saved_step_ = from_leader(run.ranks, saved_step_);
+  if (saved_step_ >= 0) run.ranks.copy_from_leader(slots());
+}
+
+std::vector<Tensor> Trainer::slots() const {
+  std::vector<Tensor> tensors;
+  for (const NamedTensors& named : {optimizer_.slots(), average_ ? average_->averages() : NamedTensors()}) {
+    for (const auto& entry : named) tensors.push_back(entry.second);
+  }
+  return tensors;
 }
 
 void Trainer::restore(const OpenCheckpoint& checkpoint) {
-  saved_ = {.step = checkpoint.record.step, .path = checkpoint.path};
+  saved_step_ = checkpoint.record.step;
+  saved_path_ = checkpoint.path;
   const std::int64_t missing = restore_by_name(optimizer_.slots(), checkpoint.slots);
   if (missing > 0)
     log_warning(concat("the checkpoint lacks ", missing, " tensors of this optimiser's state, which start at zero"));
@@ -56,26 +63,18 @@ const Weights& Trainer::scored_weights() const {
   return average_ && run_.config.scores_averages() && model_.record.step > 0 ? average_->weights() : model_.weights;
 }
 
-Checkpoint Trainer::train_until(std::int64_t step, const std::function<bool(double)>& pauses) {
+Checkpoint Trainer::train_until(std::int64_t step, const Pauses& pauses) {
   const RunRecord& record = model_.record;
-  const DataConfig& data = run_.config.train_data;
-  Pipeline pipeline(shards_, model_.task->train_parser(),
-                    {.begin = record.next_sample,
-                     .end = record.next_sample + std::max<std::int64_t>(step - record.step, 0) * data.batch_size,
-                     .batch_size = data.batch_size / config_.parts_per_step,
-                     .seed = data.seed,
-                     .threads = run_.config.input.threads,
-                     .budget_bytes = run_.config.input.budget_bytes,
-                     .halvings = run_.config.input.halvings,
-                     .cache = run_.config.input.cache_bytes > 0 ? &cache_ : nullptr});
+  input_.start(step);
   if (record.step < step && !config_.logs_as_detection_api) print_result(train_start_line(record.step, step));
   while (record.step < step) {
     const Stopwatch clock;
     double waited = 0;
     try {
-      waited = take_step(pipeline);
+      waited = take_step(pauses);
     } catch (const Error&) {
       if (record.step > 0) save();
+      await_save();
       run_.heartbeat.phase("stopping");  // A read that hangs would hold up the end of the pipeline.
       throw;
     }
@@ -85,64 +84,83 @@ Checkpoint Trainer::train_until(std::int64_t step, const std::function<bool(doub
     metered_seconds_ += seconds;
     run_.heartbeat.stepped(record.step, seconds, waited);
     if (reports) report();
-    if (reports && pauses(seconds)) break;
-    // The next step's time counts too, so that the gap stays under the limit.
-    if (is_due(record.step, config_.checkpoint_interval) ||
-        since_save_.seconds() + seconds >= config_.checkpoint_seconds)
-      save();
+    if (reports && agreed_.pauses) break;
+    if (is_due(record.step, config_.checkpoint_interval) || agreed_.saves) save();
   }
   save();
-  return saved_;
+  input_.stop();
+  return {.step = saved_step_, .path = saved_path_};
 }
 
-Batch Trainer::next_batch(Pipeline& pipeline) {
-  using std::chrono::milliseconds;
-  stop_if_signalled();
-  std::optional<std::int64_t> named;
-  for (auto awaited = pipeline.wait(milliseconds(0)); awaited; awaited = pipeline.wait(milliseconds(100))) {
-    stop_if_signalled();
-    if (std::exchange(named, awaited) != awaited)
-      run_.heartbeat.phase("waiting for input from " + shards_.describe(*awaited));
-  }
-  std::optional<Batch> batch = pipeline.next(no_pulse);
-  if (!batch) throw std::logic_error("the input ended before the last step");
-  return std::move(*batch);
-}
-
-// A signal or a fault in the input throws, and leaves the model as it was before the step.
-double Trainer::take_step(Pipeline& pipeline) {
+// A signal or a fault throws on all ranks, and leaves the model between two steps. The others are already computing
+// when a rank finds that it has no batch, so it goes through the step on a blank one, and withdraws it.
+double Trainer::take_step(const Pauses& pauses) {
+  if (agreed_.stops) throw Interrupted();
+  const Replicas& ranks = run_.ranks;
   RunRecord& record = model_.record;
-  TrainStep step(*model_.task, model_.weights, optimizer_, backend_.form, config_.parts_per_step);
-  std::vector<std::int64_t> records;
+  const Stopwatch clock;
+  const double waited_for_ranks = ranks.seconds_waited();
+  TrainStep step(*model_.task, model_.weights, optimizer_, backend_.form, config_.parts_per_step, buckets_.get());
+  std::exception_ptr fault;
   double waited = 0;
   for (std::int64_t part = 0; part < config_.parts_per_step; ++part) {
     const Stopwatch waiting;
-    const Batch batch = next_batch(pipeline);
-    waited += waiting.seconds();
-    ledger_.add(batch, record.step);
-    for (const SampleNotes& notes : batch.notes) {
-      located(shards_.describe(notes.record), [&] { model_.task->check_names(record.class_names, notes.class_names); });
-      record.class_names.insert(notes.class_names.begin(), notes.class_names.end());
-      records.push_back(notes.record);
+    std::optional<Batch> batch;
+    try {
+      writer_.poll();
+      if (!fault) batch = input_.next();
+    } catch (const Error&) {
+      if (!buckets_) throw;
+      fault = std::current_exception();
     }
+    waited += waiting.seconds();
     run_.heartbeat.phase(has_stepped_ ? "computing a step" : "compiling and computing the first step");
-    step.add(backend_.upload(batch), record.step);
+    step.add(backend_.upload(batch ? std::move(*batch) : input_.blank()), record.step);
   }
-  const StepResult result = step.finish(record.step, run_.config.schedule(record.step));
+
+  // The next step's time counts too, so that the gap between saves stays under its limit.
+  agreed_ = {.withdraws = fault != nullptr,
+             .stops = stop_signal_count() > 0,
+             .saves = ranks.leads() && since_save_.seconds() + clock.seconds() >= config_.checkpoint_seconds,
+             .pauses = ranks.leads() && pauses(clock.seconds()),
+             .has_news = input_.has_news(),
+             .busy_seconds = {clock.seconds() - (ranks.seconds_waited() - waited_for_ranks)}};
+  const StepResult result =
+      step.finish(record.step, run_.config.schedule(record.step), buckets_ ? agreed_.cast(ranks) : Tensor());
+  if (buckets_) agreed_ = Ballot::count(ranks, result.votes);
+  if (agreed_.withdraws) {
+    ranks.together([&] {
+      if (fault) std::rethrow_exception(fault);
+    });
+  }
+
+  std::vector<std::int64_t> records = input_.take_records();
   has_stepped_ = true;
   ++record.step;
   record.next_sample += run_.config.train_data.batch_size;
   if (average_) average_->update(record.step, result.gate);
   meter_.add(result);
   guard_.add(result, std::move(records));
+  if (agreed_.has_news) input_.share_news(record.step - 1);
+  if (buckets_ && ranks.leads()) watch_pace();
   return waited;
+}
+
+void Trainer::watch_pace() {
+  stragglers_.add(agreed_.busy_seconds);
+  const auto slow = stragglers_.slowest();
+  if (!std::exchange(has_slow_rank_, slow.has_value()) && !slow) return;
+  run_.heartbeat.slow_rank(slow ? concat(run_.ranks.describe(slow->rank), " takes ", short_number(slow->seconds),
+                                         " s for its part of a step, and the others ",
+                                         short_number(slow->usual_seconds), " s")
+                                : "");
 }
 
 void Trainer::review() {
   constexpr std::int64_t kMostWarnings = 20;
   guard_.review([&](const Guard::Withheld& step) {
     const std::string message = concat("a step was withheld, as its loss or gradient was not finite; its batch had ",
-                                       shards_.describe(step.records));
+                                       input_.shards().describe(step.records));
     if (model_.record.guard.withheld_steps < kMostWarnings)
       log_warning(concat("at step ", grouped(step.step), " ", message));
     run_.heartbeat.incident({.step = step.step, .code = "non_finite_step", .message = message});
@@ -157,7 +175,7 @@ void Trainer::report() {
   if (const std::int64_t withheld = model_.record.guard.withheld_steps; withheld > 0)
     output["withheld_steps"] = static_cast<double>(withheld);
   output["learning_rate"] = run_.config.schedule(step);
-  output.merge(ledger_.counts());
+  output.merge(input_.damage());
   const bool as_api = config_.logs_as_detection_api;
   if (as_api) output = with_api_tags(output);
   print_result(as_api ? api_train_lines(step, 1 / steps_per_second, output)
@@ -165,7 +183,8 @@ void Trainer::report() {
   run_.heartbeat.trained(step, output);
 
   const std::int64_t interval = config_.summary_interval;
-  if (interval > 0 && (step / interval > summarized_step_ / interval || step == config_.train_steps)) {
+  if (run_.ranks.leads() && interval > 0 &&
+      (step / interval > summarized_step_ / interval || step == config_.train_steps)) {
     output[as_api ? "steps_per_sec" : "steps_per_second"] = steps_per_second;
     events_.write(step, output);
     summarized_step_ = step;
@@ -174,27 +193,52 @@ void Trainer::report() {
   metered_seconds_ = 0;
 }
 
+// All ranks apply the same sums, so only unlike machines, which round differently, or a faulty one can drift apart.
+void Trainer::realign_ranks() {
+  std::uint32_t checksum = 0;
+  for (const Tensor& weight : model_.weights) {
+    const Tensor values = weight.detach().cpu().contiguous();
+    checksum = crc32c({static_cast<const char*>(values.const_data_ptr()), values.nbytes()}, checksum);
+  }
+  const std::vector<std::string> all = run_.ranks.gather(pack(checksum));
+  const auto odd = std::ranges::find_if(all, [&](const std::string& other) { return other != all[0]; });
+  if (from_leader(run_.ranks, odd == all.end())) return;
+  run_.ranks.copy_from_leader(model_.weights);
+  run_.ranks.copy_from_leader(slots());
+  if (!run_.ranks.leads()) return;
+  const std::string message =
+      concat("the weights of ", run_.ranks.describe(odd - all.begin()), " had drifted, so all ranks took rank 0's");
+  log_warning(message);
+  run_.heartbeat.incident({.step = model_.record.step, .code = "ranks_drifted", .message = message});
+}
+
 void Trainer::save() {
   const RunRecord& record = model_.record;
-  if (record.step == saved_.step) return;
+  if (record.step == saved_step_) return;
   run_.heartbeat.phase("saving a checkpoint");
   review();
-  const Stopwatch clock;
+  if (buckets_) realign_ranks();
   guard_.approve_saving(kernel_squares(model_.task->layout(), model_.weights), model_.weights,
                         /*is_last=*/record.step >= config_.train_steps);
-  Checkpoint checkpoint{.step = record.step};
-  checkpoint.files[kModelFile] =
-      serialize_tensors(name_weights(model_.task->layout(), model_.weights), model_.task->traits());
-  if (average_ && record.step > 0) checkpoint.files[kAverageFile] = serialize_tensors(average_->averages(), {});
-  checkpoint.files[kOptimizerFile] = serialize_tensors(optimizer_.slots(), {});
-  checkpoint.files[kParamsFile] = params_;
-  checkpoint.files[kStateFile] = serialize_run_record(record);
-  saved_ = {.step = record.step, .path = store_.save(checkpoint)};
-  print_result(concat("saved checkpoint to ", saved_.path, "."));
-  const auto best = read_best(run_.files, run_.model_dir);
-  store_.prune(record.step, config_.max_to_keep, {record.guard.last_good_step, best ? best->step : record.step});
-  run_.heartbeat.saved(clock.seconds());
+  const auto make = [&] {
+    lock_->require_held();
+    Checkpoint checkpoint{.step = record.step};
+    checkpoint.files[kModelFile] =
+        serialize_tensors(name_weights(model_.task->layout(), model_.weights), model_.task->traits());
+    if (average_ && record.step > 0) checkpoint.files[kAverageFile] = serialize_tensors(average_->averages(), {});
+    checkpoint.files[kOptimizerFile] = serialize_tensors(optimizer_.slots(), {});
+    checkpoint.files[kParamsFile] = params_;
+    checkpoint.files[kStateFile] = serialize_run_record(record);
+    return checkpoint;
+  };
+  run_.ranks.on_leader([&] { writer_.start(make, record.guard.last_good_step); });
+  saved_step_ = record.step;
+  saved_path_ = writer_.folder_of(record.step);
   since_save_.lap();
+}
+
+void Trainer::await_save() {
+  run_.ranks.on_leader([&] { writer_.wait(); });
 }
 
 }  // namespace headway

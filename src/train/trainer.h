@@ -1,55 +1,71 @@
 #pragma once
 
-#include "input/damage_ledger.h"
-#include "input/pipeline.h"
+#include "health/stragglers.h"
+#include "storage/folder_lock.h"
+#include "train/ballot.h"
+#include "train/checkpoint_writer.h"
 #include "train/guard.h"
-#include "train/model_setup.h"
+#include "train/training_input.h"
 #include "train/weight_average.h"
 
 namespace headway {
 
-// The training loop, with its reports and checkpoints. It borrows all that it is given.
+// The training loop, with its reports and checkpoints. Every rank runs it, and makes the same calls. It borrows all
+// that it is given.
 class Trainer {
  public:
-  // `resumed` is the checkpoint that `model` came from, or null. `params` is the config to store with each save.
-  Trainer(const RunContext& run, const Backend& backend, const ShardSet& shards, Model& model,
-          const OpenCheckpoint* resumed, std::string params);
+  // Asked on the leader, with the seconds of a step.
+  using Pauses = std::function<bool(double)>;
+  // What only the leader has.
+  struct Folder {
+    const FolderLock* lock;
+    const OpenCheckpoint* resumed;  // That the model came from, or null.
+    std::string params;             // The config to store with each save.
+  };
 
-  // Trains up to an absolute step, and returns its checkpoint, without the files' contents. On a signal or a fault in
-  // the input it saves and then throws. It throws BlowUp without saving.
-  // It ends sooner if `pauses`, which is asked at each report with the seconds of a step.
-  Checkpoint train_until(std::int64_t step, const std::function<bool(double)>& pauses);
+  Trainer(const RunContext& run, const Backend& backend, const ShardSet& shards, Model& model, Folder folder);
+
+  // Trains up to an absolute step, or to a report at which it `pauses`. Returns that checkpoint, without the files'
+  // contents; it is whole after await_save(). On a signal or a fault in the input it saves and then throws. It throws
+  // BlowUp without saving.
+  Checkpoint train_until(std::int64_t step, const Pauses& pauses);
+  void await_save();
   // The averaged weights, if the run has them.
   [[nodiscard]] const Weights& scored_weights() const;
 
  private:
   void restore(const OpenCheckpoint& checkpoint);
-  Batch next_batch(Pipeline& pipeline);
   // Returns the seconds that it waited for input.
-  double take_step(Pipeline& pipeline);
+  double take_step(const Pauses& pauses);
+  void watch_pace();
   void review();
   void report();
+  // The optimiser's, and the averages.
+  [[nodiscard]] std::vector<Tensor> slots() const;
+  void realign_ranks();
   void save();
 
   const RunContext& run_;
   const TrainerConfig& config_;
   const Backend& backend_;
-  const ShardSet& shards_;
   Model& model_;
+  const FolderLock* lock_;
   std::string params_;
   Optimizer optimizer_;
   std::optional<WeightAverage> average_;
-  CheckpointStore store_;
+  std::unique_ptr<GradientBuckets> buckets_;  // Null for a single rank.
   EventWriter events_;
   Guard guard_;
-  bool has_stepped_ = false;
+  Ballot agreed_;  // At the latest step.
+  Stragglers stragglers_;
+  bool has_stepped_ = false, has_slow_rank_ = false;
   LossMeter meter_;
   double metered_seconds_ = 0;
-  std::int64_t summarized_step_;
-  SampleCache cache_;
-  DamageLedger ledger_;
-  Checkpoint saved_{.step = -1};
+  std::int64_t summarized_step_, saved_step_ = -1;
+  std::string saved_path_;
   Stopwatch since_save_;
+  TrainingInput input_;
+  CheckpointWriter writer_;
 };
 
 }  // namespace headway

@@ -1,6 +1,7 @@
 #include "train/training.h"
 
 #include "base/log.h"
+#include "base/pack.h"
 #include "base/text.h"
 #include "check/check.h"
 #include "formats/best_checkpoint.h"
@@ -37,7 +38,7 @@ class Training {
         mode_(mode),
         shards_(open_shards(run_, tree_, /*training=*/true)),
         held_out_(evaluates(mode) ? open_shards(run_, tree_, /*training=*/false) : nullptr) {
-    split_batch(tree_, backend.memory_bytes);
+    split_batch(tree_, from_leader(run_.ranks, backend.memory_bytes));
     const RunConfig completed = read_run_config(tree_);  // The records may have decided the steps.
     run_.config.trainer = completed.trainer;
     run_.config.schedule = completed.schedule;
@@ -47,19 +48,36 @@ class Training {
 
   void run() {
     run_.heartbeat.phase("locking " + run_.model_dir);
-    const FolderLock lock(run_.model_dir);
-    for (Rollbacks rollbacks(run_, tree_.to_yaml());;) {
+    run_.ranks.on_leader([&] {
+      lock_ = std::make_unique<FolderLock>(run_.model_dir);
+      rollbacks_ = std::make_unique<Rollbacks>(run_, tree_.to_yaml());
+    });
+    while (true) {
       try {
-        attempt(rollbacks);
-        return;
+        return attempt();
       } catch (const BlowUp& blow_up) {
-        rollbacks.roll_back(blow_up);
+        run_.ranks.on_leader([&] { rollbacks_->roll_back(blow_up); });
       }
     }
   }
 
  private:
-  // Nothing in model_dir changes before this.
+  // On the leader.
+  Model open_model(std::optional<OpenCheckpoint>& resumed) {
+    print_result("restoring or initializing model...");
+    resumed = open_newest_checkpoint(run_.files, run_.model_dir, Purpose::kResume, run_.heartbeat.pulse());
+    Model model = resumed ? restore_model(run_, tree_, backend_, *resumed, Purpose::kResume)
+                          : new_model(run_, tree_, backend_, *shards_);
+    if (resumed)
+      located(resumed->path, [&] {
+        require_resumable(*model.task, model.weights, model.record, run_.config.health.resumes_blown_up);
+      });
+    rollbacks_->skip_samples(model.record);
+    log_info("the model has " + count_of(model.task->layout().trainable_count(), "trainable parameter"));
+    return model;
+  }
+
+  // On the leader. Nothing in model_dir changes before this, but for the indexes.
   RunPlan claim(const OpenCheckpoint* resumed, const Validation* validation) {
     const RunConfig& config = run_.config;
     if (resumed != nullptr) {
@@ -89,36 +107,35 @@ class Training {
     return plan;
   }
 
-  void attempt(const Rollbacks& rollbacks) {
-    print_result("restoring or initializing model...");
-    auto resumed = open_newest_checkpoint(run_.files, run_.model_dir, Purpose::kResume, run_.heartbeat.pulse());
-    Model model = resumed ? restore_model(run_, tree_, backend_, *resumed, Purpose::kResume)
-                          : new_model(run_, tree_, backend_, *shards_);
-    if (resumed)
-      located(resumed->path, [&] {
-        require_resumable(*model.task, model.weights, model.record, run_.config.health.resumes_blown_up);
-      });
-    rollbacks.skip_samples(model.record);
-    log_info("the model has " + count_of(model.task->layout().trainable_count(), "trainable parameter"));
+  void attempt() {
+    const Replicas& ranks = run_.ranks;
+    std::optional<OpenCheckpoint> resumed;
+    Model model = shared_model(run_, tree_, backend_, [&] { return open_model(resumed); });
     const auto validation =
         held_out_ ? std::make_unique<Validation>(run_, *held_out_, *model.task, model.record.class_names, mode_)
                   : nullptr;
-    const RunPlan plan = claim(resumed ? &*resumed : nullptr, validation.get());
-
-    Trainer trainer(run_, backend_, *shards_, model, resumed ? &*resumed : nullptr, tree_.to_yaml());
+    RunPlan plan;
+    std::int64_t scored = 0;
+    ranks.on_leader([&] {
+      plan = claim(resumed ? &*resumed : nullptr, validation.get());
+      scored = read_best(run_.files, run_.model_dir).value_or(BestCheckpoint()).last_step;
+    });
+    scored = from_leader(ranks, scored);
+    if (ranks.size() > 1)
+      adopt_shard_list(ranks.broadcast(describe_shards(*shards_, run_.config.train_data)), *shards_);
+    Trainer trainer(run_, backend_, *shards_, model,
+                    {.lock = lock_.get(), .resumed = resumed ? &*resumed : nullptr, .params = tree_.to_yaml()});
     resumed.reset();
     const std::int64_t total = run_.config.trainer.train_steps;
     if (model.record.step >= total && total > 0)
       log_info("training is already complete; raise trainer.train_steps to go on");
     // An evaluation that was cut off comes first.
-    const std::int64_t scored = read_best(run_.files, run_.model_dir).value_or(BestCheckpoint()).last_step;
     std::int64_t from = model.record.step > scored ? model.record.step - 1 : model.record.step;
     std::optional<double> evaluation_seconds;
     for (bool done = false; !done; from = model.record.step) {
-      if (const auto reason = validation ? validation->reason_to_stop(from) : std::nullopt) {
-        run_.heartbeat.found({Verdict::kFinished, *reason});
-        return;
-      }
+      const auto reason = validation ? validation->reason_to_stop(from) : std::nullopt;
+      if (reason) run_.heartbeat.found({Verdict::kFinished, *reason});
+      if (from_leader(ranks, reason.has_value())) return;
       Stopwatch clock;
       const auto is_time_to_evaluate = [&](double step_seconds) {
         return plan.validation_seconds > 0 &&
@@ -129,7 +146,9 @@ class Training {
           interval_ > 0 ? std::min(last_, (from / interval_ + 1) * interval_) : last_, is_time_to_evaluate);
       done = reached.step >= last_;
       clock.lap();
-      if (validation) validation->run(trainer.scored_weights(), reached, /*write_results=*/done);
+      if (validation)
+        validation->run(trainer.scored_weights(), reached, /*write_results=*/done, [&] { trainer.await_save(); });
+      if (done) trainer.await_save();
       evaluation_seconds = clock.seconds();
     }
     if (model.record.step < total) run_.heartbeat.found(stopped_at_zero_rate(last_, total));
@@ -139,7 +158,9 @@ class Training {
   ConfigTree tree_;
   const Backend& backend_;
   Mode mode_;
-  std::unique_ptr<ShardSet> shards_, held_out_;
+  std::shared_ptr<ShardSet> shards_, held_out_;
+  std::unique_ptr<FolderLock> lock_;  // This and the next are the leader's.
+  std::unique_ptr<Rollbacks> rollbacks_;
   std::int64_t last_ = 0, interval_ = 0;
 };
 

@@ -21,7 +21,7 @@ StoredWeights open_file(FileSystem& files, const std::string& path) {
   return located(path, [&] { return adopt_starting_weights(open_safetensors(bytes)); });
 }
 
-StoredWeights open_local(FileSystem& files, const std::string& source, const Pulse& pulse) {
+StoredWeights open_stored(FileSystem& files, const std::string& source, const Pulse& pulse) {
   const auto info = files.stat(source);
   if (info && !info->is_folder && !find_tf_checkpoint(files, source)) return open_file(files, source);
   if (auto checkpoint = open_any_checkpoint(files, source, pulse)) return std::move(checkpoint->model);
@@ -36,10 +36,8 @@ StoredWeights open_starting_weights(FileSystem& files, const std::string& source
     // The supervisor holds the deadline.
     if (const auto name = hub_name_in(files, source))
       return open_file(files, download_from_hub(*name, pulse, INFINITY));
-    if (source.find("://") != std::string::npos)
-      throw UserError("starting weights cannot be read from a bucket", source, kHint);
     pulse("loading " + source);
-    return open_local(files, source, pulse);
+    return open_stored(files, source, pulse);
   });
 }
 

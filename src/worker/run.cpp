@@ -2,24 +2,44 @@
 
 #include <c10/util/Exception.h>
 
+#include <iostream>
 #include <ranges>
 
 #include "base/log.h"
+#include "base/pack.h"
+#include "base/text.h"
 #include "check/check.h"
+#include "health/stacks.h"
 #include "train/measure.h"
 #include "train/modes.h"
 #include "train/predict.h"
+#include "train/process_group.h"
 
 namespace headway {
 namespace {
 
+void require_same_job(const Job& job, const ConfigTree& tree, const Peers& ranks) {
+  if (ranks.size() == 1) return;
+  const auto leaders = from_leader(ranks, std::pair(job.mode, tree.to_yaml()));
+  ranks.together([&] {
+    std::vector<std::string> changes = tree.changes_since(leaders.second);
+    if (job.mode != leaders.first) changes.push_back(concat("--mode: ", leaders.first, " -> ", job.mode));
+    if (changes.empty()) return;
+    throw UserError(concat("the ranks have different settings; from rank 0 to rank ", ranks.rank(), ", ", changes[0],
+                           changes.size() > 1 ? concat(", and ", changes.size() - 1, " more") : ""),
+                    "", "run the same command, with the same config files, on every machine");
+  });
+}
+
 // Empty if the run may go on.
-std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, Heartbeat& heartbeat) {
-  const CheckResult result = check_run(local_files(), tree,
+std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, const RunContext& run) {
+  Heartbeat& heartbeat = run.heartbeat;
+  const CheckResult result = check_run(all_files(), tree,
                                        {.mode = parse_mode(job.mode),
                                         .model_dir = job.model_dir,
                                         .depth = CheckRequest::Depth::kBeforeTraining,
-                                        .pulse = heartbeat.pulse()});
+                                        .pulse = heartbeat.pulse(),
+                                        .data = &run.data});
   const bool stops = result.has_errors() && !job.is_forced;
   ExitCode code = ExitCode::kProblem;
   for (const CheckFinding& finding : result.findings | std::views::reverse)
@@ -36,11 +56,15 @@ std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, Hear
   return code;
 }
 
-ExitCode dispatch(const Job& job, Heartbeat& heartbeat) {
-  if (job.command == "predict") return predict(local_files(), heartbeat, job);
+ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks) {
+  if (job.command == "predict") return predict(all_files(), heartbeat, job);
   const ConfigTree tree = ConfigTree::deserialize(job.config);
-  RunContext run{.files = local_files(),
+  require_same_job(job, tree, ranks);
+  DataSets data(all_files(), tree, job.model_dir, heartbeat.pulse(), ranks);
+  RunContext run{.files = all_files(),
                  .heartbeat = heartbeat,
+                 .ranks = ranks,
+                 .data = data,
                  .model_dir = job.model_dir,
                  .checkpoint = job.checkpoint,
                  .config = read_run_config(tree)};
@@ -50,7 +74,11 @@ ExitCode dispatch(const Job& job, Heartbeat& heartbeat) {
     measure(run, tree, /*takes_steps=*/!job.mode.empty());
     return ExitCode::kOk;
   }
-  if (const auto stopped = job.is_checked ? std::nullopt : check_first(job, tree, heartbeat)) return *stopped;
+  if (ranks.size() > 1) data.prepare(parse_mode(job.mode));
+  std::optional<ExitCode> stopped;
+  ranks.on_leader([&] { stopped = job.is_checked ? std::nullopt : check_first(job, tree, run); });
+  stopped = from_leader(ranks, stopped);
+  if (stopped) return *stopped;
   run_mode(run, tree, parse_mode(job.mode));
   return ExitCode::kOk;
 }
@@ -62,17 +90,25 @@ Error unexpected(const std::string& what) {
                                : "please report this, with the command and its output");
 }
 
-}  // namespace
-
-ExitCode run_job(const Job& job, Heartbeat& heartbeat) {
+ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group) {
+  std::unique_ptr<Replicas> ranks;
   const auto report = [&](const std::string& code, const Error& error, Verdict verdict = Verdict::kStopped) {
     if (error.code() == ExitCode::kInterrupted) return error.code();
-    log_error(error);
-    heartbeat.failed(code, error, verdict);
+    if (group.empty()) {
+      log_error(error);
+      heartbeat.failed(code, error, verdict);
+    } else {
+      heartbeat.ends_with(
+          {.code = code, .what = error.what(), .where = error.where(), .hint = error.hint(), .verdict = verdict});
+    }
     return error.code();
   };
   try {
-    return dispatch(job, heartbeat);
+    if (!group.empty()) ranks = adopt_process_group(group, heartbeat);
+    if (ranks) log_as_rank(ranks->rank());
+    return dispatch(job, heartbeat, ranks ? *ranks : no_replicas());
+  } catch (const RankLost& error) {
+    return report(kRankLost, IoError(error.what(), "", "see that rank's own output, then start the job again"));
   } catch (const Diverged& error) {
     return report(error.reason(), error, Verdict::kDiverged);
   } catch (const DataError& error) {
@@ -84,6 +120,19 @@ ExitCode run_job(const Job& job, Heartbeat& heartbeat) {
   } catch (const std::exception& error) {
     return report("failed", unexpected(error.what()));
   }
+}
+
+}  // namespace
+
+void run_worker(const std::string& group) {
+  catch_stop_signals();
+  answer_stack_requests();
+  raise_open_file_limit();  // Each compressed shard keeps its inflated copy open.
+  Heartbeat heartbeat(kHeartbeatFd);
+  heartbeat.phase("starting");
+  const Job job = deserialize_job({std::istreambuf_iterator<char>(std::cin), {}});
+  // All output is flushed, and tearing LibTorch down would only take time.
+  std::_Exit(static_cast<int>(run_job(job, heartbeat, group)));
 }
 
 }  // namespace headway

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "base/error.h"
-#include "config/job.h"
-#include "health/heartbeat.h"
+#include <string>
 
 namespace headway {
 
-// Does a job, and reports any failure on stderr and to the supervisor. A host only has to supply the two.
-ExitCode run_job(const Job& job, Heartbeat& heartbeat);
+// The life of a worker process: it reads its job from stdin, does it, reports any failure, and exits. `group` names
+// the c10d process group that its host has joined, and is empty for a worker that is alone.
+[[noreturn]] void run_worker(const std::string& group);
 
 }  // namespace headway

@@ -1,7 +1,9 @@
 import os
+import statistics
 from pathlib import Path
 
 import pytest
+from cluster import Regression
 from harness import Run, run
 
 
@@ -61,3 +63,18 @@ def unbroken(shapes, tmp_path_factory):
     reference = Run(shapes, tmp_path_factory.mktemp("unbroken"))
     run(*reference.command())
     return reference.weights()
+
+
+@pytest.fixture(scope="session")
+def points(tmp_path_factory):
+    return Regression.make_records(tmp_path_factory.mktemp("points"))
+
+
+@pytest.fixture(scope="session")
+def one_rank(points, tmp_path_factory):
+    """The loss of each step of a Regression. Any two differ by far more than the tests allow."""
+    reference = Regression(points, tmp_path_factory.mktemp("one_rank"))
+    run(*reference.command())
+    losses = reference.losses()
+    assert statistics.median(abs(losses[step] / losses[step + 1] - 1) for step in range(1, reference.STEPS)) > 0.05
+    return losses

@@ -12,9 +12,9 @@ DEADLINE_SECONDS = 120
 ENDLESS = {"trainer.train_steps": 1_000_000, "trainer.checkpoint_interval": 1_000_000}
 
 
-def run(*arguments, code=0, **options):
+def run(*arguments, code=0, prefix=(), **options):
     ended = subprocess.run(
-        [PROGRAM, *map(str, arguments)],
+        [*prefix, PROGRAM, *map(str, arguments)],
         capture_output=True,
         text=True,
         timeout=DEADLINE_SECONDS,
@@ -29,9 +29,9 @@ def run_json(*arguments, **options):
     return json.loads(run(*arguments, "--json", **options).stdout)
 
 
-def status_of(path, *flags, **options):
+def status_of(path, *flags, prefix=(), **options):
     """The JSON of `status`, whose exit code must go with its verdict."""
-    command = [PROGRAM, "status", "--json", str(path), *flags]
+    command = [*prefix, PROGRAM, "status", "--json", str(path), *flags]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE_SECONDS, check=False, **options)
     status = json.loads(ended.stdout)
     assert ended.returncode == (0 if status["verdict"] in ("finished", "advancing", "starting") else 1)
@@ -112,9 +112,9 @@ class Run:
 class Background:
     """The command in a process group of its own, which is killed on leaving the `with` block."""
 
-    def __init__(self, arguments):
+    def __init__(self, arguments, prefix=()):
         self.process = subprocess.Popen(
-            [PROGRAM, arguments[0], "--json", *map(str, arguments[1:])],
+            [*prefix, PROGRAM, arguments[0], "--json", *map(str, arguments[1:])],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -140,4 +140,4 @@ class Background:
         """Returns the last status and the log."""
         output, log = self.process.communicate(timeout=DEADLINE_SECONDS)
         assert self.process.returncode == code, log
-        return json.loads(output), log
+        return json.loads(output or "null"), log

@@ -1,5 +1,7 @@
 #include "config/epochs.h"
 
+#include "base/text.h"
+#include "config/backbone_config.h"
 #include "config/run_config.h"
 #include "support/helpers.h"
 
@@ -39,6 +41,22 @@ TEST(Epochs, OnlyTheExponentialRateWarmsUp) {
 
 TEST(Shards, MustDivideTheBatchIfTheUserGivesThem) {
   EXPECT_THAT(error_of([] { return planned("trainer.num_shards=7"); }), HasSubstr("a divisor of the training batch"));
+}
+
+TEST(Shards, BecomePartsOfARankOrGroupsOfRanks) {
+  const auto divided = [](int ranks, const std::string& more = "") {
+    ConfigTree tree = config_with("amoebanet_d_imagenet", concat("runtime.workers=", ranks, more));
+    settle_classifier(tree);
+    return std::pair(read_run_config(tree).trainer.parts_per_step, read_norm(tree).shared_by);
+  };
+  using testing::Pair;
+  EXPECT_THAT(divided(2), Pair(4, 1));
+  EXPECT_THAT(divided(32), Pair(1, 1));
+  EXPECT_THAT(divided(3, ",task.train_data.global_batch_size=96"), Pair(2, 1));
+  EXPECT_THAT(divided(256, ",trainer.distributed_group_size=8"), Pair(1, 8));
+  EXPECT_THAT(divided(8, ",trainer.num_shards=32,trainer.distributed_group_size=2"), Pair(2, 1));
+  EXPECT_THAT(divided(16, ",trainer.num_shards=8"), Pair(1, 2));
+  EXPECT_THAT(error_of([&] { return divided(3, ",trainer.num_shards=8"); }), HasSubstr("of the 3 ranks"));
 }
 
 }  // namespace

@@ -46,12 +46,12 @@ extern "C" ssize_t write(int fd, const void* buffer, size_t count) {
     return -1;
   }
   const ssize_t written = original<decltype(write)>("write")(fd, buffer, count);
-  unsigned seconds = 0;
+  double seconds = 0;
   std::string text;
   if (fd == 3 && std::ifstream(switch_path("pause")) >> seconds >> text &&
       std::string_view(static_cast<const char*>(buffer), count).find(text) != std::string_view::npos &&
       use_up("pause")) {
-    sleep(seconds);
+    usleep(static_cast<useconds_t>(seconds * 1e6));
   }
   return written;
 }

@@ -35,11 +35,38 @@ TEST(SampleOrder, GivesEachRecordTheSameChanceOfAPlace) {
   for (const int count : first) EXPECT_NEAR(count, 1000, 130);
 }
 
-TEST(SampleOrder, KeepsAWindowWithinItsBlocks) {
-  std::set<std::int64_t> blocks;
-  for (const std::int64_t record : epoch_of(SampleOrder(1, 1000, {.records = 10, .per_window = 4}), 0, 40))
-    blocks.insert(record / 10);
-  EXPECT_EQ(blocks.size(), 4);
+TEST(SampleOrder, LetsTheBlocksOfAWindowTakeTurns) {
+  const auto records = epoch_of(SampleOrder(1, 1000, {.records = 10, .per_window = 4}), 0, 80);
+  for (std::size_t k = 0; k < records.size(); ++k) {
+    if (k % 40 >= 4) {
+      EXPECT_EQ(records[k], (records[k - 4] + 1) % 1000);
+    }
+  }
+  EXPECT_NE(records[40], (records[36] + 1) % 1000);
+}
+
+TEST(SampleOrder, SharesABillionRecordsAmong256RanksThatEachReadWholeBlocks) {
+  constexpr std::int64_t kRecords = 1'000'000'007, kRanks = 256, kShare = 4, kBatch = kRanks * kShare;
+  const SampleOrder::Blocks blocks = SampleOrder::blocks_for(kRecords, kRecords * 20'000, kBatch, 0);
+  ASSERT_EQ(blocks, (SampleOrder::Blocks{6, kBatch}));
+  const SampleOrder order(7, kRecords, blocks);
+  const std::int64_t window = blocks.records * blocks.per_window;
+  // The first windows of an epoch, the last ones with the short block, and those of an epoch that starts mid-batch.
+  for (const auto& [begin, end] : {std::pair<std::int64_t, std::int64_t>{0, 8 * window},
+                                   {(kRecords / window - 7) * window, kRecords},
+                                   {90 * kRecords, 90 * kRecords + 8 * window}}) {
+    std::map<std::int64_t, std::int64_t> rank_by_record;
+    std::array<std::int64_t, 10> tenths{};
+    for (std::int64_t k = begin; k < end; ++k) {
+      ASSERT_TRUE(rank_by_record.emplace(order.record(k), k % kBatch / kShare).second) << k;
+      ++tenths.at(order.record(k) * 10 / kRecords);
+    }
+    std::int64_t requests = 0;
+    for (const auto& [record, rank] : rank_by_record)
+      requests += rank_by_record.contains(record - 1) && rank_by_record.at(record - 1) == rank ? 0 : 1;
+    EXPECT_LE(requests, (end - begin) / blocks.records + (end == kRecords ? window : 0));
+    for (const std::int64_t count : tenths) EXPECT_NEAR(count, (end - begin) / 10, (end - begin) / 50);
+  }
 }
 
 // Stored runs resume by these numbers. If they must change, kSampleOrderVersion changes with them.

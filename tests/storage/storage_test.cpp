@@ -49,7 +49,7 @@ TEST_F(LocalFiles, ClearAwayWhatAKilledWriterStaged) {
 TEST_F(LocalFiles, RefuseFoldersAndBucketsByName) {
   files.publish(folder + "/a", "");
   EXPECT_THAT(error_of([&] { return files.open(folder); }), HasSubstr("name a file, not a folder"));
-  EXPECT_THAT(error_of([&] { return files.open("gs://b/a"); }), HasSubstr("buckets and URLs are not supported"));
+  EXPECT_THAT(error_of([&] { return files.open("https://b/a"); }), HasSubstr("are gs:// and s3://"));
 }
 
 TEST(Patterns, MatchInEveryPartOfAPathAndListEachFileOnce) {

@@ -7,6 +7,7 @@
 #include "config/section.h"
 #include "formats/text_file.h"
 #include "storage/pattern.h"
+#include "storage/url.h"
 
 namespace headway {
 
@@ -50,7 +51,7 @@ std::vector<std::string> read_label_map(FileSystem& files, const std::string& pa
 void load_label_map(FileSystem& files, ConfigTree& tree) {
   if (!tree.has("task.label_map_path")) return;
   const std::string path = expand_home(Section(tree, "task").text("label_map_path"));
-  if (path.empty() || path.find("://") != std::string::npos ||
+  if (path.empty() || (path.find("://") != std::string::npos && !is_in_bucket(path)) ||
       files.stat(path).value_or(FileInfo{.is_folder = true}).is_folder)
     return;
   const std::vector<std::string> labels =

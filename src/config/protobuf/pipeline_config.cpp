@@ -98,6 +98,7 @@ class Translator {
     require(layers, "activation", {"RELU_6"});
     require(norm, "scale", {"true"});
     copy(prefix, norm, {{"norm_momentum", "decay"}, {"norm_epsilon", "epsilon"}});
+    if (layers.has("sync_batch_norm")) set(prefix + "use_sync_bn", {.scalar = "true"}, layers, "sync_batch_norm");
   }
 
   void add_network(const TextMessage& ssd, bool is_fpn) {

@@ -63,7 +63,7 @@ AmoebaNet::Output AmoebaNet::operator()(const Pass& pass, const Tensor& images, 
     if (!pass.training || !aux_ || aux_->cell != i) continue;
     const Tensor projected =
         aux_->projection(pass, at::avg_pool2d(latest.relu(), kAuxWindow, kAuxStride), Activation::kRelu);
-    output.aux_logits = aux_->logits(pass, aux_->summary(pass, projected, Activation::kRelu).flatten(1)).to(at::kFloat);
+    output.aux_logits = widened(aux_->logits(pass, aux_->summary(pass, projected, Activation::kRelu).flatten(1)));
   }
   output.map = latest.relu();
   return output;

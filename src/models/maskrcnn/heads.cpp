@@ -9,8 +9,6 @@ namespace {
 
 Initializer normal_by_fan_out(std::int64_t fan_out) { return normal(std::sqrt(2.0 / static_cast<double>(fan_out))); }
 
-Tensor widened(const Tensor& x) { return x.to(at::promote_types(x.scalar_type(), at::kFloat)); }
-
 std::int64_t channels_after(const HeadConfig& head, const MaskRcnnConfig& config) {
   return head.convs > 0 ? head.filters : config.fpn_filters;
 }
@@ -22,9 +20,16 @@ Conv rpn_output(Layout& layout, const std::string& name, std::int64_t per_anchor
           {.initializer = normal(config.lineage == Lineage::kOlder ? 0.01 : 1e-5)}};
 }
 
-// Keras never fuses the batch norm of a dense layer, and always the mask head's, which is not synchronised.
-NormConfig with_unbiased(bool unbiased, NormConfig norm) {
-  norm.unbiased = unbiased;
+// Keras never fuses the batch norm of a dense layer.
+NormConfig of_dense_layer(NormConfig norm) {
+  norm.unbiased = false;
+  return norm;
+}
+
+// Model Garden never synchronises the mask head's, so Keras always fuses it.
+NormConfig of_mask_head(NormConfig norm) {
+  norm.unbiased = true;
+  norm.shared_by = 1;
   return norm;
 }
 
@@ -103,7 +108,7 @@ BoxHead::BoxHead(Layout& layout, const MaskRcnnConfig& config)
     const Dense dense(layout, concat("detection_head.fc.", i), in, units,
                       {.initializer = config.lineage == Lineage::kOlder ? glorot_uniform(in, units) : by_fan_out});
     layers_.emplace_back(dense, OptionalNorm(config.box_head.has_norms, layout, concat("detection_head.fc_norm.", i),
-                                             units, with_unbiased(false, config.norm)));
+                                             units, of_dense_layer(config.norm)));
   }
 }
 
@@ -114,7 +119,7 @@ BoxOutput BoxHead::operator()(const Pass& pass, const Tensor& features) const {
 }
 
 MaskHead::MaskHead(Layout& layout, const MaskRcnnConfig& config)
-    : tower_(layout, "mask_head", config.mask_head, config.fpn_filters, with_unbiased(true, config.norm)),
+    : tower_(layout, "mask_head", config.mask_head, config.fpn_filters, of_mask_head(config.norm)),
       upsample_(layout, "mask_head.upsample",
                 {channels_after(config.mask_head, config), config.mask_head.filters, config.mask_upsample,
                  config.mask_upsample},
@@ -122,7 +127,7 @@ MaskHead::MaskHead(Layout& layout, const MaskRcnnConfig& config)
                                                   config.mask_upsample),
                  .output_dimension = 1}),
       upsample_norm_(config.mask_head.has_norms, layout, "mask_head.upsample_norm", config.mask_head.filters,
-                     with_unbiased(true, config.norm)),
+                     of_mask_head(config.norm)),
       logits_(layout, "mask_head.logits", {mask_classes(config), config.mask_head.filters, 1, 1},
               {.initializer = config.mask_logits_deviation ? normal(*config.mask_logits_deviation)
                                                            : normal_by_fan_out(mask_classes(config)),

@@ -17,8 +17,9 @@ Tensor huber(const Tensor& values, const Tensor& targets, double delta) {
 }
 
 // The mean of the rows of `losses` [N, D] that are `counted` [N]. The 0.01 allows for none.
-Tensor mean_of_rows(const Tensor& losses, const Tensor& counted) {
-  return (losses.sum(1) * counted).sum() / (counted.sum() * losses.size(1) + 0.01);
+Tensor mean_of_rows(const Tensor& losses, const Tensor& counted, const Replicas& replicas) {
+  const Tensor count = replicas.mean(counted.sum(losses.scalar_type()), replicas.size());
+  return (losses.sum(1) * counted).sum() / (count * losses.size(1) + 0.01);
 }
 
 }  // namespace
@@ -31,13 +32,14 @@ Tensor rpn_score_loss(const std::vector<RpnOutput>& levels, const Tensor& target
          (targets.size(0) * rois_per_image);
 }
 
-Tensor rpn_box_loss(const std::vector<RpnOutput>& levels, const Tensor& targets, double huber_delta) {
+Tensor rpn_box_loss(const std::vector<RpnOutput>& levels, const Tensor& targets, double huber_delta,
+                    const Replicas& replicas) {
   std::vector<Tensor> losses;
   std::int64_t first = 0;
   for (const RpnOutput& level : levels) {
     const Tensor wanted = targets.narrow(1, first, level.deltas.size(1)).flatten(0, 1);  // [B * A, 4]
     losses.push_back(
-        mean_of_rows(huber(level.deltas.flatten(0, 1), wanted, huber_delta), (wanted.abs() > 1e-6).any(1)));
+        mean_of_rows(huber(level.deltas.flatten(0, 1), wanted, huber_delta), (wanted.abs() > 1e-6).any(1), replicas));
     first += level.deltas.size(1);
   }
   return at::stack(losses).sum();
@@ -47,15 +49,16 @@ Tensor class_loss(const BoxOutput& output, const SampledRois& rois) {
   return -output.logits.log_softmax(1).gather(1, rois.classes.reshape({-1, 1})).mean();
 }
 
-Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_delta, bool inclusive) {
+Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_delta, bool inclusive,
+                const Replicas& replicas) {
   const Tensor classes = rois.classes.reshape({-1, 1});                                                       // [N, 1]
   const Tensor wanted = encode_boxes(rois.object_boxes, rois.boxes, box_head_code(inclusive)).flatten(0, 1);  // [N, 4]
   const Tensor deltas = gather_rows(output.deltas, classes).squeeze(1);                                       // [N, 4]
-  return mean_of_rows(huber(deltas, at::where(classes > 0, wanted, 0), huber_delta), classes.flatten() > 0);
+  return mean_of_rows(huber(deltas, at::where(classes > 0, wanted, 0), huber_delta), classes.flatten() > 0, replicas);
 }
 
-Tensor mask_loss(const Tensor& logits, const Tensor& targets, const Tensor& classes) {
-  return mean_of_rows(cross_entropy(logits, targets).flatten(1), classes > 0);
+Tensor mask_loss(const Tensor& logits, const Tensor& targets, const Tensor& classes, const Replicas& replicas) {
+  return mean_of_rows(cross_entropy(logits, targets).flatten(1), classes > 0, replicas);
 }
 
 }  // namespace headway

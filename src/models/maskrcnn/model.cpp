@@ -95,10 +95,10 @@ NamedTensors MaskRcnn::losses(const Pass& pass, const NamedTensors& batch) const
   add("rpn_score_loss", weights.rpn_score_weight,
       rpn_score_loss(rpn, batch.at(field::kAnchorScores), config_.roi_sampler.samples));
   add("rpn_box_loss", weights.rpn_box_weight,
-      rpn_box_loss(rpn, batch.at(field::kAnchorDeltas), weights.rpn_huber_delta));
+      rpn_box_loss(rpn, batch.at(field::kAnchorDeltas), weights.rpn_huber_delta, pass.replicas));
   add("frcnn_cls_loss", weights.class_weight, class_loss(output, rois));
   add("frcnn_box_loss", weights.box_weight,
-      box_loss(output, rois, weights.box_huber_delta, config_.box_window().inclusive));
+      box_loss(output, rois, weights.box_huber_delta, config_.box_window().inclusive, pass.replicas));
   losses["mask_loss"] = weighted[0].new_zeros({});
 
   if (mask_head_) {
@@ -110,7 +110,7 @@ NamedTensors MaskRcnn::losses(const Pass& pass, const NamedTensors& batch) const
     const Tensor logits = (*mask_head_)(pass, features, first(rois.classes));
     const Tensor targets = mask_targets(masks.flatten(0, 1), images * masks.size(1) + first(rois.objects),
                                         first(rois.object_boxes), first(rois.boxes), logits.size(1));
-    add("mask_loss", weights.mask_weight, mask_loss(logits, targets, first(rois.classes)));
+    add("mask_loss", weights.mask_weight, mask_loss(logits, targets, first(rois.classes), pass.replicas));
   }
   losses["model_loss"] = at::stack(weighted).sum();
   if (pass.form == Form::kPortable) losses["nms_unsettled"] = proposals.nms_unsettled;

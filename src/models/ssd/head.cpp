@@ -48,7 +48,7 @@ SsdOutput SsdHead::operator()(const Pass& pass, const std::vector<Tensor>& maps)
     deltas.push_back(by_anchor(deltas_[map % deltas_.size()](pass, features.front()), 4));
     logits.push_back(by_anchor(logits_[map % logits_.size()](pass, features.back()), classes_));
   }
-  return {.logits = at::cat(logits, 1).to(at::kFloat), .deltas = at::cat(deltas, 1).to(at::kFloat)};
+  return {.logits = widened(at::cat(logits, 1)), .deltas = widened(at::cat(deltas, 1))};
 }
 
 }  // namespace headway

@@ -1,0 +1,66 @@
+#include "config/launch.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/resources.h"
+#include "base/text.h"
+#include "config/run_config.h"
+
+namespace headway {
+namespace {
+
+constexpr const char* kWorkers = "runtime.workers";
+constexpr std::int64_t kMostLocalRanks = 256;
+
+void require_meeting_point() {
+  for (const char* name : {"MASTER_ADDR", "MASTER_PORT"}) {
+    if (!environment_variable(name).empty()) continue;
+    throw UserError(concat("the ranks do not know where to meet, as ", name, " is not set"), "the environment",
+                    "export MASTER_ADDR (the host of rank 0) and MASTER_PORT (such as 29500) for every rank");
+  }
+}
+
+std::int64_t local_ranks(const Section& runtime, std::int64_t gpus) {
+  const std::int64_t asked = runtime.integer("workers", 0, kMostLocalRanks);
+  if (gpus > 0 && asked > gpus)
+    runtime.refuse("workers", concat("at most the ", count_of(gpus, "GPU"), " here, unless runtime.device is cpu"));
+  const std::string strategy = runtime.text("distribution_strategy");
+  if (strategy == "multi_worker_mirrored") {
+    log_warning(
+        "no cluster is set up, so the run uses this machine's devices; torchrun or srun starts it on several machines");
+  }
+  if (asked > 0) return asked;
+  if (strategy == "one_device" || strategy == "off") return 1;
+  const std::int64_t most = runtime.integer("num_gpus", 0);
+  return std::max<std::int64_t>(most > 0 ? std::min(most, gpus) : gpus, 1);
+}
+
+}  // namespace
+
+Launch plan_launch(ConfigTree& tree) {
+  const Section runtime(tree, "runtime");
+  const std::int64_t gpus = runtime.text("device") == "cpu" ? 0 : count_gpus();
+  Launch launch{.launched = find_placement(), .uses_gpus = gpus > 0};
+  if (launch.launched) require_meeting_point();
+  launch.ranks = launch.launched ? launch.launched->ranks : local_ranks(runtime, gpus);
+  if (launch.launched && tree.at(kWorkers).origin == "--workers")
+    throw UserError("the launcher starts the ranks, so --workers cannot", "--workers", "leave it out");
+  if (launch.ranks != read_ranks(tree)) tree.derive(kWorkers, launch.ranks);
+  return launch;
+}
+
+void require_equal_shares(const ConfigTree& tree) {
+  const std::int64_t batch = read_data_config(tree, true).batch_size;
+  const std::int64_t ranks = read_ranks(tree);
+  const std::int64_t parts = Section(tree, "trainer").integer("gradient_accumulation_steps", 1, INT32_MAX);
+  const std::int64_t shares = ranks * parts;
+  if (ranks == 1 || batch % shares == 0) return;
+  throw UserError(concat(ranks, " ranks", parts > 1 ? concat(" with ", parts, " parts each") : "",
+                         " cannot share a training batch of ", batch, " equally"),
+                  "task.train_data.global_batch_size",
+                  concat("make it a multiple of ", shares, ", such as ", (batch / shares + 1) * shares,
+                         ", or start a number of ranks that divides it"));
+}
+
+}  // namespace headway

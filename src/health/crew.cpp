@@ -1,0 +1,147 @@
+#include "health/crew.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "base/process_info.h"
+#include "base/text.h"
+#include "health/heartbeat_json.h"
+
+namespace headway {
+namespace {
+
+// After one rank has failed, for the others to fail too.
+constexpr double kGraceSeconds = 10;
+
+// Process groups are made in Python, which then hands over to the same library that a lone worker runs.
+std::vector<std::string> rank_command(std::int64_t rank, const Launch& launch, int port) {
+  std::vector<std::string> command{"/usr/bin/env"};
+  if (!launch.launched) {
+    command.insert(command.end(),
+                   {concat("RANK=", rank), concat("WORLD_SIZE=", launch.ranks), concat("LOCAL_RANK=", rank),
+                    concat("LOCAL_WORLD_SIZE=", launch.ranks), "MASTER_ADDR=127.0.0.1", concat("MASTER_PORT=", port),
+                    "GLOO_SOCKET_IFNAME=lo", "TORCHELASTIC_USE_AGENT_STORE=False"});
+  }
+  const std::string python = environment_variable("HEADWAY_PYTHON");
+  command.insert(command.end(),
+                 {python.empty() ? std::string(program_folder() / "python3") : python,
+                  program_folder() / "../lib/headway_rank.py", concat(rank), concat(launch.ranks),
+                  launch.uses_gpus ? concat(launch.launched ? launch.launched->local_rank : rank) : "cpu"});
+  return command;
+}
+
+// Empty if it was ended by a signal, or exited as no worker does.
+std::optional<ExitCode> exit_code_of(int wait_status) {
+  for (const ExitCode ours : {ExitCode::kOk, ExitCode::kProblem, ExitCode::kBadRequest, ExitCode::kInterrupted}) {
+    if (WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == static_cast<int>(ours)) return ours;
+  }
+  return std::nullopt;
+}
+
+Reason explain_death(const Crew::Member& member, int wait_status) {
+  const std::string message = concat(member.name, " ", describe_ending(wait_status), " while ", member.phase);
+  if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGKILL) {
+    return {.code = "out_of_memory",
+            .message = message + ", which is how the kernel ends a process when memory runs out",
+            .hint = "try a smaller global_batch_size or input_size, or more gradient_accumulation_steps"};
+  }
+  return {.code = "crashed", .message = message, .hint = "please report this, with the command and its output"};
+}
+
+}  // namespace
+
+bool Crew::Member::is_stopped() const { return process_state(process.pid()) == 'T'; }
+
+Crew::Crew(const Job& job, const Launch& launch, bool keep_stdout_clean) {
+  const ChildProcess::Options options{
+      .input = serialize_job(job), .pipe_fd = kHeartbeatFd, .stdout_to_stderr = keep_stdout_clean};
+  if (launch.ranks == 1) {
+    members_.emplace_back("the worker", std::vector<std::string>{program_folder() / "headway-worker"}, options);
+    return;
+  }
+  const int port = launch.launched ? 0 : unused_port();
+  for (std::int64_t rank = 0; rank < launch.ranks; ++rank) {
+    if (launch.launched && launch.launched->rank != rank) continue;
+    members_.emplace_back(concat("rank ", rank), rank_command(rank, launch, port), options);
+  }
+}
+
+// All at once, or the last would see the first go, and say so.
+Crew::~Crew() { signal(SIGKILL); }
+
+bool Crew::listen(Deadlines& deadlines, const std::function<void(const std::string& line)>& hear) {
+  std::vector<pollfd> pipes;
+  for (const Member& member : members_) {
+    if (!member.wait_status) pipes.push_back({.fd = member.process.output(), .events = POLLIN});
+  }
+  poll(pipes.data(), pipes.size(), kTickMs);
+  bool any_runs = false;
+  bool any_failed = false;
+  for (Member& member : members_) {
+    if (!member.wait_status && !member.process.read(member.unread, 0)) member.wait_status = member.process.wait();
+    member.silence.tick();
+    for (auto end = member.unread.find('\n'); end != std::string::npos; end = member.unread.find('\n')) {
+      const std::string line = member.unread.substr(0, end);
+      member.unread.erase(0, end + 1);
+      deadlines.note_wait(activity_of(member.phase), member.silence.end());
+      const auto message = nlohmann::json::parse(line, nullptr, false);
+      if (message.contains("phase")) member.phase = message["phase"];
+      if (message.contains("error")) member.error = message["error"].get<WorkerError>();
+      if (&member == &members_.front()) hear(line);
+    }
+    if (member.silence.seconds() == 0 || !member.is_stopped()) member.stopped_at = member.silence.seconds();
+    if (member.wait_status && !exit_code_of(*member.wait_status)) return false;
+    any_runs |= !member.wait_status;
+    any_failed |= member.wait_status.value_or(0) != 0;
+  }
+  since_failure_.tick();
+  if (!any_failed) since_failure_.end();
+  return any_runs && since_failure_.seconds() < kGraceSeconds;
+}
+
+// A stopped worker is not just slow, whatever it was doing.
+const Crew::Member* Crew::overdue(const Limit& limit) const {
+  const Member* late = nullptr;
+  const Member* stopped = nullptr;
+  for (const Member& member : members_) {
+    if (member.wait_status) continue;
+    const double silence = member.silence.seconds();
+    if (silence > member.stopped_at) stopped = &member;
+    const bool is_late =
+        silence > limit(activity_of(member.phase)) || silence - member.stopped_at > limit(Activity::kStep);
+    if (is_late && (late == nullptr || activity_of(late->phase) == Activity::kCollective)) late = &member;
+  }
+  return late != nullptr && stopped != nullptr ? stopped : late;
+}
+
+// A rank that only lost another is the least telling.
+Crew::Outcome Crew::outcome() const {
+  std::optional<Ending> ending;
+  std::optional<Reason> loss;
+  for (const Member& member : members_) {
+    if (!member.wait_status) continue;
+    const auto code = exit_code_of(*member.wait_status);
+    if (!code) return explain_death(member, *member.wait_status);
+    if (member.error && member.error->code == kRankLost) {
+      if (!loss) loss = member.error->finding().reason;
+    } else if (*code != ExitCode::kOk && !ending) {
+      ending = {.code = *code, .error = member.error};
+    }
+  }
+  if (loss && !ending) return *loss;
+  return ending.value_or(Ending{.code = ExitCode::kOk});
+}
+
+void Crew::signal(int number) const {
+  for (const Member& member : members_) member.process.signal(number);
+}
+
+std::vector<std::int64_t> Crew::pids() const {
+  std::vector<std::int64_t> all;
+  for (const Member& member : members_) all.push_back(member.process.pid());
+  return all;
+}
+
+}  // namespace headway

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "config/job.h"
+#include "config/launch.h"
+#include "health/attendance.h"
+#include "health/deadlines.h"
+#include "health/heartbeat.h"
+
+namespace headway {
+
+// The worker processes of one start: a lone one, all the ranks of this machine, or the one rank that a launcher gave
+// to this command. They are killed when it is dropped.
+class Crew {
+ public:
+  struct Member {
+    Member(std::string member_name, const std::vector<std::string>& command, const ChildProcess::Options& options)
+        : name(std::move(member_name)), process(command, options) {}
+
+    std::string name;  // "the worker", or "rank 2".
+    ChildProcess process;
+    std::string phase = "starting";
+    Silence silence;
+    double stopped_at = 0;  // The silence when it was last seen not stopped.
+    std::string unread;
+    std::optional<int> wait_status;
+    std::optional<WorkerError> error;
+
+    [[nodiscard]] bool is_stopped() const;
+  };
+  // An exit code, with any error that is yet to be told, or the fault that calls for a restart.
+  struct Ending {
+    ExitCode code;
+    std::optional<WorkerError> error;
+  };
+  using Outcome = std::variant<Ending, Reason>;
+  // The most silence that is right for an activity.
+  using Limit = std::function<double(Activity)>;
+
+  Crew(const Job& job, const Launch& launch, bool keep_stdout_clean);
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  // Waits for up to a tick. Passes on the heartbeats of the first member. False once the outcome is known.
+  bool listen(Deadlines& deadlines, const std::function<void(const std::string& line)>& hear);
+  // Null if none is over its limit. One that waits for others is named only if none of those here is to blame.
+  [[nodiscard]] const Member* overdue(const Limit& limit) const;
+  [[nodiscard]] Outcome outcome() const;
+
+  void signal(int number) const;
+  [[nodiscard]] std::vector<std::int64_t> pids() const;
+
+ private:
+  std::deque<Member> members_;
+  Silence since_failure_;
+};
+
+}  // namespace headway

@@ -1,0 +1,29 @@
+#include "storage/file_system.h"
+#include "storage/url.h"
+
+namespace headway {
+namespace {
+
+FileSystem& home_of(const std::string& path) { return is_in_bucket(path) ? bucket_files() : local_files(); }
+
+class AllFiles final : public FileSystem {
+ public:
+  std::optional<FileInfo> stat(const std::string& path) override { return home_of(path).stat(path); }
+  std::vector<std::string> list(const std::string& folder) override { return home_of(folder).list(folder); }
+  std::vector<std::string> list_files(const std::string& folder) override { return home_of(folder).list_files(folder); }
+  std::unique_ptr<ReadableFile> open(const std::string& path, Caching caching) override {
+    return home_of(path).open(path, caching);
+  }
+  std::unique_ptr<StagedFile> stage(const std::string& path) override { return home_of(path).stage(path); }
+  void append(const std::string& path, std::string_view bytes) override { home_of(path).append(path, bytes); }
+  void remove(const std::string& path) override { home_of(path).remove(path); }
+};
+
+}  // namespace
+
+FileSystem& all_files() {
+  static AllFiles files;
+  return files;
+}
+
+}  // namespace headway

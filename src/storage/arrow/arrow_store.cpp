@@ -1,0 +1,151 @@
+// The plug-in for buckets: an ObjectStore on Arrow's file systems. It is loaded on the first URL.
+
+#include <arrow/filesystem/gcsfs.h>
+#include <arrow/filesystem/s3fs.h>
+#include <arrow/io/interfaces.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+
+#include "storage/object_store.h"
+
+namespace headway {
+namespace {
+
+namespace fs = arrow::fs;
+using Kind = StoreFailure::Kind;
+
+constexpr int kConnections = 64;
+constexpr std::size_t kUploadBytes = 8U << 20U;
+
+// Arrow passes the clients' verdicts on as text.
+Kind kind_of(const arrow::Status& status) {
+  const auto says = [&](std::initializer_list<std::string_view> signs) {
+    return std::ranges::any_of(signs, [&](auto sign) { return status.message().find(sign) != std::string::npos; });
+  };
+  if (says({"ACCESS_DENIED", "INVALID_ACCESS_KEY", "SIGNATURE_DOES_NOT_MATCH", "HTTP status 401", "HTTP status 403",
+            "ExpiredToken", "InvalidToken", "PERMISSION_DENIED", "UNAUTHENTICATED", "OAuth2 access token"})) {
+    return Kind::kDenied;
+  }
+  if (says({"NOT_FOUND", "NO_SUCH_", "Path does not exist", "' not found", "No such file"})) return Kind::kMissing;
+  return says({"Not a regular file", "is a directory"}) ? Kind::kInvalid : Kind::kPassing;
+}
+
+void require(const arrow::Status& status) {
+  if (!status.ok()) throw StoreFailure{.kind = kind_of(status), .detail = status.message()};
+}
+
+template <typename T>
+T value_of(arrow::Result<T> result) {
+  require(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+// To the second, which is all that S3 tells of a single object.
+FileInfo info_of(const fs::FileInfo& info) {
+  if (info.IsDirectory()) return {.is_folder = true};
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(info.mtime().time_since_epoch());
+  return {.size = info.size(), .modified_ns = std::chrono::nanoseconds(seconds).count()};
+}
+
+std::shared_ptr<fs::FileSystem> connect_to_gcs(const StoreRequest& request) {
+  fs::GcsOptions options = request.is_signed ? fs::GcsOptions::Defaults() : fs::GcsOptions::Anonymous();
+  options.scheme = "https";
+  options.retry_limit_seconds = 0.5;  // The retries are ours.
+  return value_of(fs::GcsFileSystem::Make(options));
+}
+
+std::shared_ptr<fs::FileSystem> connect_to_s3(const StoreRequest& request) {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    require(arrow::io::SetIOThreadPoolCapacity(kConnections));
+    require(fs::EnsureS3Initialized());
+    std::atexit([] { std::ignore = fs::EnsureS3Finalized(); });
+  });
+  fs::S3Options options = value_of(fs::S3Options::FromUri("s3://" + request.bucket));
+  if (!request.is_signed) options.ConfigureAnonymousCredentials();
+  if (const char* authorities = secure_getenv("SSL_CERT_FILE")) options.tls_ca_file_path = authorities;
+  options.connect_timeout = options.request_timeout = 2 * request.timeout_seconds;  // Frees an abandoned connection.
+  options.retry_strategy = fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(0);
+  options.background_writes = false;
+  options.allow_delayed_open = true;  // A small object is then one request.
+  return value_of(fs::S3FileSystem::Make(options));
+}
+
+class ArrowStore final : public ObjectStore {
+ public:
+  explicit ArrowStore(const StoreRequest& request)
+      : bucket_(request.bucket),
+        is_gcs_(request.scheme == "gs"),
+        files_(is_gcs_ ? connect_to_gcs(request) : connect_to_s3(request)) {}
+
+  std::optional<FileInfo> stat(const std::string& key) override {
+    const fs::FileInfo info = value_of(files_->GetFileInfo(path_of(key)));
+    return info.type() == fs::FileType::NotFound ? std::nullopt : std::optional(info_of(info));
+  }
+
+  // Arrow's flat listing of Cloud Storage leaves out each folder that has no marker object.
+  std::map<std::string, FileInfo> list(const std::string& key, bool with_folders) override {
+    fs::FileSelector selector;
+    selector.base_dir = path_of(key);
+    selector.allow_not_found = true;
+    selector.recursive = is_gcs_ && with_folders;
+    std::map<std::string, FileInfo> entries;
+    for (const fs::FileInfo& info : value_of(files_->GetFileInfo(selector))) {
+      const std::string below = info.path().substr(std::min(selector.base_dir.size() + 1, info.path().size()));
+      const std::string name = below.substr(0, below.find('/'));
+      if (!name.empty()) entries.emplace(name, name == below ? info_of(info) : FileInfo{.is_folder = true});
+    }
+    return entries;
+  }
+
+  Object open(const std::string& key) override {
+    const auto file = value_of(files_->OpenInputFile(path_of(key)));
+    const std::int64_t size = value_of(file->GetSize());
+    // Unless it has a stream, a file of Cloud Storage starts to download itself whole on the first ranged read.
+    if (is_gcs_ && size > 0) {
+      require(file->Seek(size - 1));
+      value_of(file->Read(2));
+    }
+    return {.size = size, .read = [file](std::int64_t offset, std::int64_t count) {
+              std::string bytes(count, '\0');
+              bytes.resize(value_of(file->ReadAt(offset, count, bytes.data())));
+              return bytes;
+            }};
+  }
+
+  void put(const std::string& key, std::string_view bytes, const std::function<void()>& advanced) override {
+    const auto stream = value_of(files_->OpenOutputStream(path_of(key)));
+    for (std::size_t at = 0; at < bytes.size(); at += kUploadBytes) {
+      const arrow::Status written = stream->Write(bytes.substr(at, kUploadBytes));
+      if (!written.ok()) std::ignore = stream->Abort();  // Dropping it would publish what it has.
+      require(written);
+      advanced();
+    }
+    require(stream->Close());
+  }
+
+  void remove(const std::string& key) override {
+    const auto info = stat(key);
+    if (info && !info->is_folder) require(files_->DeleteFile(path_of(key)));
+    if (info && info->is_folder && !key.empty() && list(key, true).empty()) require(files_->DeleteDir(path_of(key)));
+  }
+
+ private:
+  [[nodiscard]] std::string path_of(const std::string& key) const {
+    return key.empty() ? bucket_ : bucket_ + "/" + key;
+  }
+
+  std::string bucket_;
+  bool is_gcs_;
+  std::shared_ptr<fs::FileSystem> files_;
+};
+
+}  // namespace
+
+void headway_open_object_store(const StoreRequest& request, std::shared_ptr<ObjectStore>& store) {
+  store = std::make_shared<ArrowStore>(request);
+}
+
+}  // namespace headway

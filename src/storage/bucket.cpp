@@ -1,0 +1,146 @@
+#include "storage/bucket.h"
+
+#include <dlfcn.h>
+
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/detached.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+
+namespace headway {
+namespace {
+
+using Kind = StoreFailure::Kind;
+using Seconds = std::chrono::duration<double>;
+
+constexpr const char* kTimeoutVariable = "HEADWAY_BUCKET_TIMEOUT";
+constexpr double kDefaultTimeout = 10, kFirstPause = 0.05, kLongestPause = 8;
+constexpr int kMostAttempts = 10, kMostStalls = 4, kMostDenials = 3;
+
+double read_timeout() {
+  const std::string text = environment_variable(kTimeoutVariable);
+  if (text.empty()) return kDefaultTimeout;
+  if (const auto seconds = parse_integer(trim(text)); seconds > 0) return static_cast<double>(*seconds);
+  throw UserError(concat(kTimeoutVariable, " must be a whole number of seconds, not '", printable(text), "'"),
+                  "the environment", "correct it, or unset it");
+}
+
+auto plug_in() {
+  static void* const library = dlopen("libheadway_buckets.so", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw UserError("this copy of Headway cannot reach buckets, as its plug-in or pyarrow is missing", "",
+                    "run `make build`, or copy the files to this machine");
+  }
+  return reinterpret_cast<decltype(&headway_open_object_store)>(dlsym(library, "headway_open_object_store"));
+}
+
+std::string credentials_hint(const Url& url, Bucket::Access access) {
+  const bool writes = access == Bucket::Access::kWrite;
+  if (url.scheme == "gs") {
+    return concat("run `gcloud auth application-default login` or set GOOGLE_APPLICATION_CREDENTIALS, and give that ",
+                  "account, or the machine's, the role storage.", writes ? "objectUser" : "objectViewer");
+  }
+  return concat("set AWS_PROFILE or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and allow that account s3:ListBucket",
+                writes ? ", s3:GetObject, s3:PutObject and s3:DeleteObject" : " and s3:GetObject");
+}
+
+// A server's whole page of an answer may be in it.
+std::string shortened(const std::string& detail) {
+  constexpr std::size_t kLongest = 300;
+  return printable(detail.substr(0, std::min(detail.find(" error_info="), kLongest)));
+}
+
+}  // namespace
+
+Bucket::Bucket(Url root) : root_(std::move(root)), timeout_(read_timeout()) {}
+
+// A stall has no detail. Ticks are counted, not timed, so that a suspended process has not stalled.
+std::optional<StoreFailure> Bucket::attempt_once(bool is_signed, double deadline, const Attempt& attempt) {
+  constexpr Seconds kTick(0.1);
+  const auto advances = std::make_shared<std::atomic<std::int64_t>>(0);
+  auto result = run_detached([this, open = plug_in(), is_signed, attempt, advances] {
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<ObjectStore> store = stores_.at(is_signed ? 1 : 0);
+    lock.unlock();
+    if (!store) {
+      open({.scheme = root_.scheme, .bucket = root_.bucket, .is_signed = is_signed, .timeout_seconds = timeout_},
+           store);
+      const std::scoped_lock keeping(mutex_);
+      stores_.at(is_signed ? 1 : 0) = store;
+    }
+    return attempt(*store, [&] { ++*advances; });
+  });
+  double silence = 0;
+  for (std::int64_t seen = 0; result.wait_for(kTick) != std::future_status::ready;) {
+    silence = std::exchange(seen, advances->load()) == seen ? silence + kTick.count() : 0;
+    if (silence >= deadline) return StoreFailure{.kind = Kind::kPassing};
+  }
+  try {
+    result.get()();
+    return std::nullopt;
+  } catch (const StoreFailure& failure) {
+    return failure;
+  }
+}
+
+// Looking for credentials can take minutes where there are none, so that happens only once the bucket asks for them.
+std::optional<StoreFailure> Bucket::attempt_as_anyone(Access access, double deadline, const Attempt& attempt) {
+  if (access == Access::kWrite || needs_credentials_) return attempt_once(true, deadline, attempt);
+  auto failure = attempt_once(false, deadline, attempt);
+  if (!failure || failure->kind != Kind::kDenied) return failure;
+  failure = attempt_once(true, deadline, attempt);
+  if (!failure || failure->kind == Kind::kMissing) needs_credentials_ = true;
+  return failure;
+}
+
+bool Bucket::request(const std::string& action, const Url& url, Access access, const Attempt& attempt) {
+  for (int attempts = 1, stalls = 0;; ++attempts) {
+    const double deadline = std::ldexp(timeout_, stalls);
+    const auto failure = attempt_as_anyone(access, deadline, attempt);
+    if (!failure) return true;
+    if (failure->kind == Kind::kMissing) {
+      if (!url.key.empty()) require_present();
+      return false;
+    }
+    if (failure->kind == Kind::kInvalid) throw UserError("cannot " + action, url.text(), "name a file, not a folder");
+    stalls += failure->detail.empty() ? 1 : 0;
+    const std::string reason =
+        failure->detail.empty() ? "no answer came in " + format_duration(deadline) : shortened(failure->detail);
+    // Credentials that have worked may only be slow to renew.
+    if (failure->kind == Kind::kDenied && (!needs_credentials_ || attempts >= kMostDenials)) {
+      throw UserError(concat("cannot ", action, ": access is denied (", reason, ")"), url.text(),
+                      credentials_hint(url, access));
+    }
+    if (attempts == kMostAttempts || stalls == kMostStalls) {
+      throw IoError(
+          concat("cannot ", action, " in ", attempts, " attempts: ", reason), url.text(),
+          concat("check the network, then run the same command again; for a slow link, raise ", kTimeoutVariable));
+    }
+    if (const std::int64_t count = ++retries_; std::has_single_bit(static_cast<std::uint64_t>(count))) {
+      log_warning_of_rank(concat("trying again to ", action, " (", url.text(), "; ", count_of(count, "failed request"),
+                                 " so far): ", reason));
+    }
+    // The ranks must not all come back at the same moment.
+    const double spread = 0.5 + static_cast<double>(arc4random_uniform(1000)) / 1000;
+    std::this_thread::sleep_for(Seconds(spread * std::min(std::ldexp(kFirstPause, attempts - 1), kLongestPause)));
+  }
+}
+
+// The right to read objects need not include that to look at their bucket, so only a clear "no" counts.
+void Bucket::require_present() {
+  if (is_present_) return;
+  const auto failure = attempt_once(needs_credentials_, timeout_, [](ObjectStore& store, const auto& /*advanced*/) {
+    if (!store.stat("")) throw StoreFailure{.kind = Kind::kMissing};
+    return [] {};
+  });
+  if (failure && failure->kind == Kind::kMissing)
+    throw UserError("there is no such bucket", root_.root(), "check its name, or create it first");
+  is_present_ = true;
+}
+
+}  // namespace headway

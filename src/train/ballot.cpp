@@ -1,0 +1,29 @@
+#include "train/ballot.h"
+
+#include <array>
+
+namespace headway {
+namespace {
+
+constexpr std::array kFlags{&Ballot::withdraws, &Ballot::stops, &Ballot::saves, &Ballot::pauses, &Ballot::has_news};
+
+}  // namespace
+
+Tensor Ballot::cast(const Replicas& replicas) const {
+  Tensor row = at::zeros({std::ssize(kFlags) + replicas.size()}, at::kFloat);
+  auto* next = row.data_ptr<float>();
+  for (const auto flag : kFlags) *next++ = this->*flag ? 1 : 0;
+  if (!busy_seconds.empty()) next[replicas.rank()] = static_cast<float>(busy_seconds[0]);
+  return row;
+}
+
+Ballot Ballot::count(const Replicas& replicas, const Tensor& sums) {
+  Tensor on_host;
+  replicas.await([&] { on_host = sums.to(at::kCPU, at::kFloat); });
+  const auto row = floats_of(on_host);
+  Ballot counted{.busy_seconds = {row.begin() + std::ssize(kFlags), row.end()}};
+  for (std::size_t i = 0; i < kFlags.size(); ++i) counted.*kFlags.at(i) = row[i] > 0;
+  return counted;
+}
+
+}  // namespace headway

@@ -1,0 +1,233 @@
+"""gs:// and s3://, against real servers in a namespace that has only loopback."""
+
+import json
+import re
+import shutil
+import signal
+
+import pytest
+from bucket_servers import SECRET, VARIABLES
+from cloud import Cloud
+from harness import ENDLESS, Background, Run, codes, error_of, overwrite, run, run_json, status_of, wait_for
+
+SCHEMES = pytest.mark.parametrize("scheme", ["gs", "s3"])
+FAULTS = ["503", "wrong", "reset", "short", "429", "cut", "wrong"]
+BLOCKS = {"runtime.shuffle_block_records": 4}
+
+
+@pytest.fixture(scope="module")
+def servers(shapes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("upload")
+    for path in shapes.glob("*.tfrecord"):
+        shutil.copy(path, folder)
+    with Cloud(tmp_path_factory.mktemp("cloud")) as cloud:
+        for scheme in "gs", "s3":
+            cloud.copy(folder, f"{scheme}://data/shapes")
+        yield cloud
+
+
+@pytest.fixture
+def cloud(servers, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    servers.behave()
+    return servers
+
+
+@pytest.fixture(scope="module")
+def from_the_disk(shapes, tmp_path_factory):
+    reference = Run(shapes, tmp_path_factory.mktemp("blocks"))
+    run(*reference.command(BLOCKS))
+    return reference.weights()
+
+
+def record_reads(cloud):
+    return [one for one in cloud.requests() if one["is_ranged"] and "train-" in one["path"] and one["bytes"] > 1000]
+
+
+@SCHEMES
+def test_mask_rcnn_trains_in_a_bucket_through_every_fault(scheme, cloud, from_the_disk, tmp_path):
+    job = Run(f"{scheme}://data/shapes", f"{scheme}://runs/faulty")
+    prefix = cloud.with_variables(HEADWAY_BUCKET_TIMEOUT=2)
+    cloud.behave(faults=["stall", *FAULTS * 5], every=9)
+    settings = BLOCKS | {"trainer.checkpoint_interval": 12, "trainer.max_to_keep": 1, "runtime.input_memory_mb": 2}
+    ended = run(*job.command(settings, "train_and_eval"), prefix=prefix)
+    assert {one["fault"] for one in cloud.requests()} == {None, "stall", *FAULTS}
+
+    cloud.behave()
+    stored = Run(None, cloud.copy(job.folder, tmp_path / "copy"))
+    assert stored.weights() == from_the_disk
+    assert not (stored.folder / "damage.jsonl").exists()
+    assert len(list(stored.folder.glob("indexes/*"))) == 3
+    status = status_of(job.folder, f"--html={tmp_path}/page.html", prefix=prefix)
+    assert (status["verdict"], status["restarts"], status["held_out"][0]["step"]) == ("finished", 0, Run.STEPS)
+    assert status["best_checkpoint"].startswith(f"{job.folder}/ckpt-")
+    written = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
+    for text in (*written, ended.stdout.encode(), ended.stderr.encode()):
+        assert SECRET.encode() not in text
+        assert VARIABLES["AWS_ACCESS_KEY_ID"].encode() not in text
+
+
+@SCHEMES
+def test_a_run_in_a_bucket_is_held_resumed_and_used(scheme, cloud, shapes, from_the_disk, tmp_path):
+    job = Run(f"{scheme}://data/shapes", f"{scheme}://runs/held")
+    with Background(job.command(BLOCKS | ENDLESS), cloud.prefix) as first:
+        wait_for(
+            lambda: any(
+                "status.json" in one["path"] and one["method"] != "GET"
+                for one in cloud.requests()[-20:]
+                if one["method"] != "HEAD"
+            )
+        )
+        assert "another trainer" in error_of(*job.command(BLOCKS), prefix=cloud.prefix)
+        first.signal_all(signal.SIGKILL)
+
+    run(*job.command(BLOCKS | {"trainer.train_steps": 8}), prefix=cloud.prefix)
+    cloud.behave()
+    run(*job.command({"trainer.max_to_keep": 2}), prefix=cloud.prefix)  # The order's blocks are the run's by now.
+    assert not any("indexes" in one["path"] for one in cloud.requests() if one["method"] in ("PUT", "POST"))
+    stored = Run(None, cloud.copy(job.folder, tmp_path / "copy"))
+    assert (stored.weights(), stored.steps_saved()) == (from_the_disk, [20, 24])
+    assert not (stored.folder / ".lock").exists()
+
+    pictures = cloud.copy(shapes / "images", f"{scheme}://data/pictures")
+    flags = f"--model_dir={job.folder}", f"{pictures}/*1.jpg", f"--output={scheme}://runs/seen"
+    assert f"{scheme}://runs/seen/results.json" in run_json("predict", *flags, prefix=cloud.prefix)["files"]
+    tuned = Run(shapes, tmp_path / "tuned").command({"task.init_checkpoint": job.folder, "trainer.train_steps": 1})
+    assert "loaded " in run(*tuned, prefix=cloud.prefix).stderr
+
+
+def test_two_ranks_divide_the_indexes_and_each_reads_only_its_own_samples(cloud, shapes, tmp_path):
+    job = Run("s3://data/shapes", "s3://runs/ranks")
+    settings = {"runtime.shuffle_block_records": 6, "runtime.workers": 2, "task.train_data.global_batch_size": 8}
+    run(*job.command(settings | {"trainer.checkpoint_interval": 100}), prefix=cloud.prefix)
+    assert sum(one["method"] == "PUT" and "/indexes/" in one["path"] for one in cloud.requests()) == 2
+    size = sum(path.stat().st_size for path in shapes.glob("train-*"))
+    runs = [one["bytes"] for one in record_reads(cloud) if 3 * size / 200 < one["bytes"] < size / 3]
+    assert len(runs) <= 192 / 6 + 2
+    assert 0.85 * size < sum(runs) < size
+
+
+@SCHEMES
+def test_a_listing_of_many_shards_is_complete(scheme, cloud):
+    cloud.python(
+        "import http.client, sys\n"
+        "for n in range(1100):\n"
+        "    server = http.client.HTTPConnection('127.0.0.1', 9021 if sys.argv[1] == 'gs' else 9031)\n"
+        "    if sys.argv[1] == 'gs':\n"
+        "        path = f'/upload/storage/v1/b/data/o?uploadType=media&name=many/part-{n:04}'\n"
+        "        server.request('POST', path, b'', {'Content-Type': 'application/octet-stream'})\n"
+        "    else:\n"
+        "        server.request('PUT', f'/data/many/part-{n:04}', b'')\n"
+        "    assert server.getresponse().status == 200\n",
+        scheme,
+    )
+    cloud.behave()
+    found = run_json("records", "verify", f"{scheme}://data/many/part-?0[09][09]", prefix=cloud.prefix)["files"]
+    assert [file["path"][-4:] for file in found] == [f"{n:04}" for n in (0, 9, 90, 99, 1000, 1009, 1090, 1099)]
+    assert len(cloud.requests()) < 200
+    job = Run(f"{scheme}://data/many", "unused")
+    command = job.command({"task.train_data.input_path": f"{scheme}://data/many/part-*"})
+    assert "the 1,100 files that the pattern matches" in error_of("profile", *command[1:], prefix=cloud.prefix)
+
+
+@SCHEMES
+def test_records_are_converted_verified_and_repaired_in_a_bucket(scheme, cloud, tmp_path):
+    root = f"{scheme}://data/made here"
+    synthetic = "convert", "synthetic", "--experiment=maskrcnn_shapes", "--count=20"
+    (shard,) = run_json(*synthetic, f"--output={root}/s", prefix=cloud.prefix)["files"]
+    run("records", "protect", f"{root}//./s-*", prefix=cloud.prefix)
+    cloud.behave(faults=["wrong"], every=3)
+    assert run_json("records", "verify", shard, prefix=cloud.prefix)["records"] == 20
+    cloud.behave()
+
+    url = root.replace(" ", "%20")
+    (local,) = cloud.copy(url, tmp_path / "made").glob("s-*.tfrecord")
+    whole = local.read_bytes()
+    overwrite(local, 5000, b"spoilt" * 9)
+    cloud.copy(local.parent, url)
+    assert run_json("records", "verify", shard, code=1, prefix=cloud.prefix)["records"] == 19
+    assert "would replace" in error_of("records", "repair", shard, f"--output={shard}", "--force", prefix=cloud.prefix)
+    run("records", "repair", shard, f"--output={root}/mended", prefix=cloud.prefix)
+    assert (cloud.copy(url, tmp_path / "again") / "mended").read_bytes() == whole
+
+
+def test_blocks_spare_requests_and_the_disk_cache_spares_the_rest(cloud, tmp_path):
+    run(
+        "convert",
+        "synthetic",
+        "--experiment=maskrcnn_shapes",
+        "--count=1600",
+        "--output=s3://data/big/train",
+        prefix=cloud.prefix,
+    )
+    job = Run("s3://data/big", "unused")
+
+    def profile(**settings):
+        cloud.behave()
+        flags = job.command({f"runtime.{key}": value for key, value in settings.items()})[1:]
+        run("profile", *flags, "--batches=800", prefix=cloud.prefix)
+        return len(record_reads(cloud)), sum(path.stat().st_blocks * 512 for path in tmp_path.glob("cache/*/records/*"))
+
+    profile()
+    assert profile(input_memory_mb=32)[0] < 1600 / 8
+    assert 1 << 20 < profile(bucket_cache_mb=2)[1] <= 2 << 20
+    profile(bucket_cache_mb=100)
+    assert profile(bucket_cache_mb=100)[0] <= 8  # Those that tell the kind of the records.
+    assert profile(bucket_cache_mb=1)[1] <= 1 << 20
+
+
+@SCHEMES
+def test_check_measures_the_bucket_and_tests_write_access(scheme, cloud):
+    command = "check", *Run(f"{scheme}://data/shapes", f"{scheme}://runs/checked").command()[1:]
+    assert re.search(r"the bucket answers in .* MB/s.* in one region", run(*command, prefix=cloud.prefix).stdout)
+    cloud.behave(delay=0.11, deny="writes")
+    found = run_json(*command, code=1, prefix=cloud.prefix)
+    assert [code for code in codes(found["findings"]) if code != "schedule_ends_late"][0] == "no_write_access"
+    assert "slow_bucket" in codes(found["findings"])
+    assert found["bucket"]["latency_seconds"] > 0.11
+
+
+@SCHEMES
+def test_a_missing_or_forbidden_bucket_is_named_before_step_one(scheme, cloud, tmp_path):
+    for job in (
+        Run(f"{scheme}://nowhere/shapes", tmp_path / "run"),
+        Run(f"{scheme}://data/shapes", f"{scheme}://nowhere/run"),
+    ):
+        error = error_of(*job.command(), prefix=cloud.prefix)
+        assert "there is no such bucket" in error
+        assert f"{scheme}://nowhere" in error
+    assert "holds train-00000" in error_of("records", "verify", f"{scheme}://data/shapes/trian-*", prefix=cloud.prefix)
+    cloud.behave(deny="all")
+    assert "access is denied" in error_of(
+        *Run(f"{scheme}://data/shapes", tmp_path / "run").command(), prefix=cloud.prefix
+    )
+    assert not (tmp_path / "run").exists()
+
+
+def test_credentials_are_used_only_where_a_bucket_asks_for_them(cloud):
+    command = "records", "verify", "s3://data/shapes/val-*"
+    cloud.behave(deny="anonymous")
+    run(*command, prefix=cloud.prefix)
+    assert [one["is_signed"] for one in cloud.requests()].count(False) == 1
+
+    cloud.python(
+        "import boto3, pathlib\nboto3.client('s3').put_object(Bucket='data', Key='public', Body=b'', ACL='public-read')"
+    )
+    cloud.behave()
+    run(
+        "records",
+        "verify",
+        "s3://data/public",
+        prefix=cloud.with_variables(AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY=""),
+    )
+    assert not any(one["is_signed"] for one in cloud.requests())
+
+
+def test_a_url_with_credentials_is_refused_without_repeating_them(tmp_path):
+    url = f"s3://key:{SECRET}/x@data/train-*"
+    (tmp_path / "c.json").write_text(json.dumps({"task": {"train_data": {"input_path": [url]}}}))
+    job = Run(tmp_path, tmp_path / "run").command()
+    for command in ("records", "verify", url), (*job, f"--config_file={tmp_path}/c.json"), ("status", "--json", url):
+        ended = run(*command, code=2)
+        assert "must not hold credentials" in ended.stderr
+        assert SECRET not in ended.stdout + ended.stderr
