@@ -9,7 +9,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-ssd bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-ssd bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: build/build.ninja
@@ -63,7 +63,7 @@ format: .venv/lint.stamp
 
 # A missed target fails its part, and the other parts still run.
 bench:
-	$(MAKE) --keep-going bench-step bench-input bench-status bench-ssd
+	$(MAKE) --keep-going bench-step bench-input bench-status bench-ssd bench-scaling
 
 bench-step: build .venv/test.stamp build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target load-bench
@@ -83,6 +83,10 @@ bench-status: build .venv/test.stamp
 bench-ssd: build .venv/test.stamp build/garden/installed.stamp
 	$(BIN)/python bench/ssd_step.py $(HEADWAY_TEST_DATA)
 	$(BIN)/python bench/check.py $(HEADWAY_TEST_DATA)
+
+bench-scaling: build .venv/test.stamp
+	unshare --user --map-root-user --net $(BIN)/python bench/bucket_input.py $(HEADWAY_TEST_DATA)
+	$(BIN)/python bench/ranks.py $(HEADWAY_TEST_DATA)
 
 bccd: build
 	$(BIN)/python bench/bccd.py $(HEADWAY_TEST_DATA)/bccd-voc out/bccd

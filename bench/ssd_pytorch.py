@@ -1,6 +1,10 @@
-"""Prints the seconds of SSD's steps in PyTorch, from a batch and targets in memory: ssd_pytorch.py LAYOUT."""
+"""Prints the seconds of SSD's steps in PyTorch, from a batch and targets in memory: ssd_pytorch.py LAYOUT.
+
+Under torchrun, the ranks share the batch through DistributedDataParallel.
+"""
 
 import json
+import os
 import sys
 import time
 from itertools import pairwise
@@ -35,19 +39,24 @@ class Ssd(nn.Module):  # type: ignore[misc]
         outputs = []
         for stage, head in zip(self.stages, self.heads, strict=True):
             maps = stage(maps)
-            outputs.append(head(maps).permute(0, 2, 3, 1).reshape(SSD_BATCH, -1, SSD_SLOTS + 4))
+            outputs.append(head(maps).permute(0, 2, 3, 1).reshape(len(maps), -1, SSD_SLOTS + 4))
         return torch.cat(outputs, 1)
 
 
 def main(layout_name: str) -> None:
-    model, images = Ssd(), torch.randn(SSD_BATCH, 3, 300, 300)
+    ranks = int(os.environ.get("WORLD_SIZE", "1"))
+    batch = SSD_BATCH // ranks
+    model, images = Ssd(), torch.randn(batch, 3, 300, 300)
     if layout_name == "channels_last":
         model = model.to(memory_format=torch.channels_last)
         images = images.contiguous(memory_format=torch.channels_last)
     assert sum(weight.numel() for weight in model.parameters()) == SSD_PARAMETERS
+    if ranks > 1:
+        torch.distributed.init_process_group("gloo")
+        model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True, broadcast_buffers=False)
     optimizer = torch.optim.SGD(model.parameters(), 0.01, 0.9, weight_decay=4e-5, fused=True)
-    classes = (torch.randint(1, 50 * SSD_SLOTS, (SSD_BATCH, SSD_ANCHORS, 1)) == torch.arange(SSD_SLOTS)).float()
-    targets, matched = torch.randn(SSD_BATCH, SSD_ANCHORS, 4), classes.sum(-1)
+    classes = (torch.randint(1, 50 * SSD_SLOTS, (batch, SSD_ANCHORS, 1)) == torch.arange(SSD_SLOTS)).float()
+    targets, matched = torch.randn(batch, SSD_ANCHORS, 4), classes.sum(-1)
     seconds = []
     for _ in range(SSD_STEPS):
         start = time.perf_counter()
@@ -58,7 +67,8 @@ def main(layout_name: str) -> None:
         optimizer.step()
         optimizer.zero_grad()
         seconds.append(time.perf_counter() - start)
-    print(json.dumps(seconds))
+    if os.environ.get("RANK", "0") == "0":
+        print(json.dumps(seconds))
 
 
 if __name__ == "__main__":

@@ -32,8 +32,10 @@ std::vector<std::string> rank_command(std::int64_t rank, const Launch& launch, i
   return command;
 }
 
-// Empty if it was ended by a signal, or exited as no worker does.
+// Empty if it crashed or was killed. A rank that has yet to join has nothing to save, and lets a stop signal end it.
 std::optional<ExitCode> exit_code_of(int wait_status) {
+  if (WIFSIGNALED(wait_status) && (WTERMSIG(wait_status) == SIGTERM || WTERMSIG(wait_status) == SIGINT))
+    return ExitCode::kInterrupted;
   for (const ExitCode ours : {ExitCode::kOk, ExitCode::kProblem, ExitCode::kBadRequest, ExitCode::kInterrupted}) {
     if (WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == static_cast<int>(ours)) return ours;
   }

@@ -11,25 +11,26 @@ DataSets::DataSets(FileSystem& files, const ConfigTree& tree, const std::string&
   for (Set& set : sets_) set.config.index_folder = model_dir.empty() ? "" : join_path(model_dir, "indexes");
 }
 
-const DataSets::Set& DataSets::attempt(bool training) {
+std::shared_ptr<ShardSet> DataSets::open(bool training) {
   Set& set = sets_.at(training ? 1 : 0);
   try {
     if (!set.shards && !set.failure) set.shards = std::make_shared<ShardSet>(files_, set.config, pulse_, peers_);
   } catch (const Error&) {
     set.failure = std::current_exception();
   }
-  return set;
-}
 
-std::shared_ptr<ShardSet> DataSets::open(bool training) {
-  const Set& set = attempt(training);
   if (set.failure) std::rethrow_exception(set.failure);
   return set.shards;
 }
 
 void DataSets::prepare(Mode mode) {
-  if (trains(mode)) attempt(true);
-  if (evaluates(mode)) attempt(false);
+  for (const bool training : {true, false}) {
+    try {
+      if (training ? trains(mode) : evaluates(mode)) open(training);
+    } catch (const Error& error) {
+      if (error.where().starts_with("rank ")) throw;
+    }
+  }
 }
 
 }  // namespace headway

@@ -15,7 +15,8 @@ class DataSets {
 
   // The first call for each takes all the ranks. Later ones throw what it threw.
   std::shared_ptr<ShardSet> open(bool training);
-  // After this, any rank may open those that `mode` needs on its own.
+  // After this, any rank may open those that `mode` needs on its own. It throws only what the leader did not meet, as
+  // the leader's check explains the rest better.
   void prepare(Mode mode);
 
  private:
@@ -24,8 +25,6 @@ class DataSets {
     std::shared_ptr<ShardSet> shards;
     std::exception_ptr failure;
   };
-
-  const Set& attempt(bool training);
 
   FileSystem& files_;
   Pulse pulse_;

@@ -78,6 +78,7 @@ ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks) {
   std::optional<ExitCode> stopped;
   ranks.on_leader([&] { stopped = job.is_checked ? std::nullopt : check_first(job, tree, run); });
   stopped = from_leader(ranks, stopped);
+  if (stopped && !ranks.leads()) throw Error(*stopped, "the check stopped the run", "rank 0", "see that rank's output");
   if (stopped) return *stopped;
   run_mode(run, tree, parse_mode(job.mode));
   return ExitCode::kOk;

@@ -1,6 +1,7 @@
 """Serves Cloud Storage and S3 on loopback, each behind a proxy that can misbehave. It runs in a namespace of its own.
 
-`bucket_servers.py FOLDER` logs each request to FOLDER/requests.jsonl, and obeys FOLDER/plan.json:
+`bucket_servers.py FOLDER` prints the variables for its clients once it is ready. It logs each request to
+FOLDER/requests.jsonl, and obeys FOLDER/plan.json:
   delay    seconds to add to each request
   faults   a list, taken in turn: stall, reset, 429, 503, cut, short or wrong
   every    how many requests lie between two faults, on average
@@ -12,6 +13,7 @@ import itertools
 import json
 import logging
 import random
+import re
 import socket
 import struct
 import sys
@@ -22,6 +24,7 @@ from pathlib import Path
 
 PORTS = {"gs": 9020, "s3": 9030}
 BUCKETS = ("data", "runs")
+PAGE = 1000
 SECRET = "dummy-secret-8c1f"
 VARIABLES = {
     "CLOUD_STORAGE_EMULATOR_ENDPOINT": f"http://127.0.0.1:{PORTS['gs']}",
@@ -60,18 +63,32 @@ class Proxy(BaseHTTPRequestHandler):
         }
         upstream.request(self.command, self.path, body, headers)
         with upstream.getresponse() as response:
-            return response.status, response.getheaders(), response.read()
+            return response.status, response.getheaders(), self.paged(response.read())
+
+    def paged(self, content):
+        """Cloud Storage lists a thousand objects at a time, and its emulator all at once."""
+        token = re.search(r"/o\?.*pageToken=(\d*)", self.path)
+        listing = json.loads(content or "{}") if token else {}
+        if len(listing.get("items", [])) <= PAGE:
+            return content
+        end = int(token[1] or 0) + PAGE
+        more = {"nextPageToken": str(end)} if end < len(listing["items"]) else {}
+        return json.dumps(listing | more | {"items": listing["items"][end - PAGE : end]}).encode()
 
     def answer(self, status, headers, body, sent=None):
         self.send_response_only(status)
         for name, value in headers:
             is_kept = self.command == "HEAD" or name.lower() != "content-length"
             if is_kept and name.lower() not in ("connection", "transfer-encoding"):
-                self.send_header(name, value)
+                port = self.server.server_port
+                self.send_header(name, value.replace(f":{port + 1}/", f":{port}/"))
         if self.command != "HEAD":
             self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body[:sent])
+
+    def is_download(self):
+        return "Range" in self.headers or "alt=media" in self.path
 
     def choose_fault(self, plan):
         deny = plan.get("deny")
@@ -83,7 +100,7 @@ class Proxy(BaseHTTPRequestHandler):
             if not plan.get("faults") or self.dice.random() * plan["every"] > 1:
                 return None
             fault = plan["faults"][next(self.turns) % len(plan["faults"])]
-        return fault if "Range" in self.headers or fault not in ("cut", "short", "wrong") else None
+        return fault if self.is_download() or fault not in ("cut", "short", "wrong") else None
 
     def serve(self):
         plan = json.loads((self.folder / "plan.json").read_text())
@@ -142,7 +159,7 @@ def main():
             assert connection.getresponse().status == 200
     for port in PORTS.values():
         threading.Thread(target=ProxyServer(("127.0.0.1", port), Proxy).serve_forever, daemon=True).start()
-    print("ready", flush=True)
+    print(json.dumps(VARIABLES), flush=True)
     threading.Event().wait()
 
 

@@ -5,6 +5,8 @@ import subprocess
 import sys
 
 import bucket_servers
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from hosts import Host
 
 COPY = """
@@ -20,14 +22,29 @@ for info in source_files.get_file_info(fs.FileSelector(source, recursive=True)):
 """
 
 
+def write_service_account(path):
+    """A made-up one. Google's client signs its own tokens with the key, and so asks no server for one."""
+    key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    account = {
+        "type": "service_account",
+        "project_id": "dummy",
+        "private_key_id": bucket_servers.SECRET,
+        "private_key": key.decode(),
+        "client_email": "dummy@example.invalid",
+        "token_uri": "http://127.0.0.1:9/token",
+    }
+    path.write_text(json.dumps(account))
+
+
 class Cloud:
     def __init__(self, folder):
         self.folder = folder
+        write_service_account(folder / "account.json")
         self.host = Host()
         self.servers = subprocess.Popen(
             [*self.host.with_variables(), sys.executable, bucket_servers.__file__, folder], stdout=subprocess.PIPE
         )
-        assert self.servers.stdout.readline() == b"ready\n"
+        self.variables = json.loads(self.servers.stdout.readline())
         self.prefix = self.with_variables()
 
     def __enter__(self):
@@ -39,7 +56,8 @@ class Cloud:
         self.host.__exit__(*details)
 
     def with_variables(self, **variables):
-        return self.host.with_variables(**{**bucket_servers.VARIABLES, **variables})
+        account = {"GOOGLE_APPLICATION_CREDENTIALS": self.folder / "account.json"}
+        return self.host.with_variables(**(self.variables | account | variables))
 
     def behave(self, **plan):
         """Also forgets the requests so far."""
@@ -52,7 +70,7 @@ class Cloud:
 
     def python(self, code, *arguments):
         command = [*self.prefix, sys.executable, "-c", code, *map(str, arguments)]
-        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=120).stdout
 
     def copy(self, source, target):
         """A whole folder, by Arrow alone."""

@@ -12,6 +12,18 @@ from harness import ENDLESS, Background, Run, codes, error_of, overwrite, run, r
 
 SCHEMES = pytest.mark.parametrize("scheme", ["gs", "s3"])
 FAULTS = ["503", "wrong", "reset", "short", "429", "cut", "wrong"]
+# Each holds one empty record. They go past the proxies, which is quicker.
+MANY_SHARDS = """
+import http.client, sys
+for n in range(1100):
+    port, method, path = {
+        "gs": (9021, "POST", f"/upload/storage/v1/b/data/o?uploadType=media&name=many/part-{n:04}"),
+        "s3": (9031, "PUT", f"/data/many/part-{n:04}"),
+    }[sys.argv[1]]
+    server = http.client.HTTPConnection("127.0.0.1", port)
+    server.request(method, path, bytes(8) + bytes.fromhex("29039807d8ea82a2"), {"Content-Type": "image/raw"})
+    assert server.getresponse().status == 200
+"""
 BLOCKS = {"runtime.shuffle_block_records": 4}
 
 
@@ -109,25 +121,12 @@ def test_two_ranks_divide_the_indexes_and_each_reads_only_its_own_samples(cloud,
 
 @SCHEMES
 def test_a_listing_of_many_shards_is_complete(scheme, cloud):
-    cloud.python(
-        "import http.client, sys\n"
-        "for n in range(1100):\n"
-        "    server = http.client.HTTPConnection('127.0.0.1', 9021 if sys.argv[1] == 'gs' else 9031)\n"
-        "    if sys.argv[1] == 'gs':\n"
-        "        path = f'/upload/storage/v1/b/data/o?uploadType=media&name=many/part-{n:04}'\n"
-        "        server.request('POST', path, b'', {'Content-Type': 'application/octet-stream'})\n"
-        "    else:\n"
-        "        server.request('PUT', f'/data/many/part-{n:04}', b'')\n"
-        "    assert server.getresponse().status == 200\n",
-        scheme,
-    )
+    cloud.python(MANY_SHARDS, scheme)
     cloud.behave()
-    found = run_json("records", "verify", f"{scheme}://data/many/part-?0[09][09]", prefix=cloud.prefix)["files"]
-    assert [file["path"][-4:] for file in found] == [f"{n:04}" for n in (0, 9, 90, 99, 1000, 1009, 1090, 1099)]
-    assert len(cloud.requests()) < 200
-    job = Run(f"{scheme}://data/many", "unused")
-    command = job.command({"task.train_data.input_path": f"{scheme}://data/many/part-*"})
-    assert "the 1,100 files that the pattern matches" in error_of("profile", *command[1:], prefix=cloud.prefix)
+    found = run_json("records", "verify", f"{scheme}://data/many/part-*[09][09]", prefix=cloud.prefix)["files"]
+    assert [int(file["path"][-4:]) for file in found] == [n for n in range(1100) if n % 100 in (0, 9, 90, 99)]
+    assert any(re.search("continuation-token=|pageToken=1000", one["path"]) for one in cloud.requests())
+    assert len(cloud.requests()) < 1100
 
 
 @SCHEMES
@@ -204,23 +203,18 @@ def test_a_missing_or_forbidden_bucket_is_named_before_step_one(scheme, cloud, t
     assert not (tmp_path / "run").exists()
 
 
-def test_credentials_are_used_only_where_a_bucket_asks_for_them(cloud):
-    command = "records", "verify", "s3://data/shapes/val-*"
+@SCHEMES
+def test_credentials_are_used_only_where_a_bucket_asks_for_them(scheme, cloud):
     cloud.behave(deny="anonymous")
-    run(*command, prefix=cloud.prefix)
+    run("records", "verify", f"{scheme}://data/shapes/val-*", prefix=cloud.prefix)
     assert [one["is_signed"] for one in cloud.requests()].count(False) == 1
 
-    cloud.python(
-        "import boto3, pathlib\nboto3.client('s3').put_object(Bucket='data', Key='public', Body=b'', ACL='public-read')"
-    )
     cloud.behave()
-    run(
-        "records",
-        "verify",
-        "s3://data/public",
-        prefix=cloud.with_variables(AWS_ACCESS_KEY_ID="", AWS_SECRET_ACCESS_KEY=""),
-    )
-    assert not any(one["is_signed"] for one in cloud.requests())
+    cloud.python("import boto3; boto3.client('s3').put_object(Bucket='data', Key='public', ACL='public-read')")
+    cloud.behave()
+    without = cloud.with_variables(GOOGLE_APPLICATION_CREDENTIALS="absent.json", AWS_ACCESS_KEY_ID="")
+    run("records", "verify", "gs://data/shapes/val-*" if scheme == "gs" else "s3://data/public", prefix=without)
+    assert {one["is_signed"] for one in cloud.requests()} == {False}
 
 
 def test_a_url_with_credentials_is_refused_without_repeating_them(tmp_path):

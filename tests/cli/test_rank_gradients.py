@@ -12,7 +12,7 @@ from hosts import Host
 
 AMOEBA = (
     "task.model.input_size=[40,40,3],task.model.num_classes=1001,task.model.backbone.amoebanet.num_cells=3,"
-    "task.model.backbone.amoebanet.reduction_size=8,task.model.backbone.amoebanet.stem_reduction_size=8,"
+    "task.model.backbone.amoebanet.reduction_size=16,task.model.backbone.amoebanet.stem_reduction_size=16,"
     "task.model.backbone.amoebanet.drop_connect_keep_prob=0.5,trainer.train_steps=100"
 )
 SSD = "task.model.input_size=[96,96,3],task.model.num_classes=4,task.model.backbone.depth_multiplier=0.25"

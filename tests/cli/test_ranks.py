@@ -62,6 +62,8 @@ def test_a_frozen_or_signalled_rank_changes_no_bit(shapes, prefix, tmp_path):
         wait_for(troubled.steps_saved)
         os.kill(first[1], signal.SIGSTOP)
         second = ranks_of(troubled.folder, other_than=first)
+        saved = max(troubled.steps_saved())
+        wait_for(lambda: max(troubled.steps_saved()) > saved)
         os.kill(second[1], signal.SIGTERM)
         status, _ = job.finish(code=75)
     assert codes(status["incidents"]) == ["stalled"]
@@ -93,7 +95,7 @@ def test_all_ranks_roll_back_together(short_run, prefix):
 
 def test_a_classifiers_groups_are_the_same_on_one_rank_and_on_two(prefix, tmp_path):
     run("convert", "synthetic", "--experiment=amoebanet_d_imagenet", "--count=9", f"--output={tmp_path}/train")
-    small = "--image_size=40", "--num_cells=3", "--reduction_size=8", "--train_batch_size=16", "--num_shards=4"
+    small = "--image_size=40", "--num_cells=3", "--reduction_size=16", "--train_batch_size=16", "--num_shards=4"
     paths = ",".join(f"task.{part}_data.input_path={tmp_path}/train-*" for part in ("train", "validation"))
     settings = f"--params_override={paths},trainer.train_steps=1,trainer.steps_per_loop=1,runtime.device=cpu"
     command = "train", "--experiment=amoebanet_d_small", *small, settings, "--force"

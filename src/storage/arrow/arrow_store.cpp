@@ -1,5 +1,6 @@
 // The plug-in for buckets: an ObjectStore on Arrow's file systems. It is loaded on the first URL.
 
+#include <arrow/buffer.h>
 #include <arrow/filesystem/gcsfs.h>
 #include <arrow/filesystem/s3fs.h>
 #include <arrow/io/interfaces.h>
@@ -18,6 +19,7 @@ using Kind = StoreFailure::Kind;
 
 constexpr int kConnections = 64;
 constexpr std::size_t kUploadBytes = 8U << 20U;
+constexpr std::int64_t kSmallBytes = 4 << 20;
 
 // Arrow passes the clients' verdicts on as text.
 Kind kind_of(const arrow::Status& status) {
@@ -33,7 +35,10 @@ Kind kind_of(const arrow::Status& status) {
 }
 
 void require(const arrow::Status& status) {
-  if (!status.ok()) throw StoreFailure{.kind = kind_of(status), .detail = status.message()};
+  if (status.ok()) return;
+  const bool has_no_token = status.message().find("OAuth2 access token") != std::string::npos;
+  throw StoreFailure{.kind = kind_of(status),
+                     .detail = has_no_token ? "no working credentials were found" : status.message()};
 }
 
 template <typename T>
@@ -50,7 +55,10 @@ FileInfo info_of(const fs::FileInfo& info) {
 }
 
 std::shared_ptr<fs::FileSystem> connect_to_gcs(const StoreRequest& request) {
-  fs::GcsOptions options = request.is_signed ? fs::GcsOptions::Defaults() : fs::GcsOptions::Anonymous();
+  // An emulator gets only credentials that were named for it.
+  const bool is_emulated = secure_getenv("CLOUD_STORAGE_EMULATOR_ENDPOINT") != nullptr &&
+                           secure_getenv("GOOGLE_APPLICATION_CREDENTIALS") == nullptr;
+  fs::GcsOptions options = request.is_signed && !is_emulated ? fs::GcsOptions::Defaults() : fs::GcsOptions::Anonymous();
   options.scheme = "https";
   options.retry_limit_seconds = 0.5;  // The retries are ours.
   return value_of(fs::GcsFileSystem::Make(options));
@@ -73,6 +81,23 @@ std::shared_ptr<fs::FileSystem> connect_to_s3(const StoreRequest& request) {
   return value_of(fs::S3FileSystem::Make(options));
 }
 
+using RangedFile = std::shared_ptr<arrow::io::RandomAccessFile>;
+
+std::string read_range(const RangedFile& file, std::int64_t offset, std::int64_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(value_of(file->ReadAt(offset, count, bytes.data())));
+  return bytes;
+}
+
+// On its first use, Arrow's file of Cloud Storage starts to download the whole object, and keeps that stream for good.
+// A seek to the end drops it.
+RangedFile open_ranges_in_gcs(fs::FileSystem& files, const std::string& path) {
+  RangedFile file = value_of(files.OpenInputFile(path));
+  require(file->Seek(std::max<std::int64_t>(value_of(file->GetSize()) - 1, 0)));
+  value_of(file->Read(2));
+  return file;
+}
+
 class ArrowStore final : public ObjectStore {
  public:
   explicit ArrowStore(const StoreRequest& request)
@@ -82,7 +107,10 @@ class ArrowStore final : public ObjectStore {
 
   std::optional<FileInfo> stat(const std::string& key) override {
     const fs::FileInfo info = value_of(files_->GetFileInfo(path_of(key)));
-    return info.type() == fs::FileType::NotFound ? std::nullopt : std::optional(info_of(info));
+    if (info.type() != fs::FileType::NotFound) return info_of(info);
+    // Arrow takes a failed look into a folder of Cloud Storage for its absence.
+    const bool is_folder = is_gcs_ && !key.empty() && !list(key, true).empty();
+    return is_folder ? std::optional(FileInfo{.is_folder = true}) : std::nullopt;
   }
 
   // Arrow's flat listing of Cloud Storage leaves out each folder that has no marker object.
@@ -101,18 +129,9 @@ class ArrowStore final : public ObjectStore {
   }
 
   Object open(const std::string& key) override {
+    if (is_gcs_) return open_in_gcs(key);
     const auto file = value_of(files_->OpenInputFile(path_of(key)));
-    const std::int64_t size = value_of(file->GetSize());
-    // Unless it has a stream, a file of Cloud Storage starts to download itself whole on the first ranged read.
-    if (is_gcs_ && size > 0) {
-      require(file->Seek(size - 1));
-      value_of(file->Read(2));
-    }
-    return {.size = size, .read = [file](std::int64_t offset, std::int64_t count) {
-              std::string bytes(count, '\0');
-              bytes.resize(value_of(file->ReadAt(offset, count, bytes.data())));
-              return bytes;
-            }};
+    return {.size = value_of(file->GetSize()), .read = std::bind_front(read_range, file)};
   }
 
   void put(const std::string& key, std::string_view bytes, const std::function<void()>& advanced) override {
@@ -133,6 +152,33 @@ class ArrowStore final : public ObjectStore {
   }
 
  private:
+  // A small object is often read whole, which takes one request and none of the above.
+  Object open_in_gcs(const std::string& key) {
+    struct Ranges {
+      std::mutex mutex;
+      RangedFile file;
+    };
+    const auto info = stat(key);
+    if (!info || info->is_folder) throw StoreFailure{.kind = info ? Kind::kInvalid : Kind::kMissing};
+    const auto ranges = std::make_shared<Ranges>();
+    if (info->size > kSmallBytes) ranges->file = open_ranges_in_gcs(*files_, path_of(key));
+    const auto read = [files = files_, path = path_of(key), size = info->size, ranges](std::int64_t offset,
+                                                                                       std::int64_t count) {
+      std::unique_lock lock(ranges->mutex);
+      RangedFile file = ranges->file;
+      lock.unlock();
+      if (!file && count == size) return value_of(value_of(files->OpenInputStream(path))->Read(size + 1))->ToString();
+      if (!file) {
+        file = open_ranges_in_gcs(*files, path);
+        lock.lock();
+        ranges->file = file;
+        lock.unlock();
+      }
+      return read_range(file, offset, count);
+    };
+    return {.size = info->size, .read = read};
+  }
+
   [[nodiscard]] std::string path_of(const std::string& key) const {
     return key.empty() ? bucket_ : bucket_ + "/" + key;
   }
