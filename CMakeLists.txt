@@ -73,6 +73,8 @@ set_target_properties(headway_buckets PROPERTIES INSTALL_RPATH "${ARROW_ROOT}")
 sources_in(cli_sources src cli)
 add_executable(headway src/cli/main.cpp ${cli_sources})
 target_link_libraries(headway PRIVATE headway_protobuf PkgConfig::CORE)
+# The command's own code only parses and prints.
+target_compile_options(headway PRIVATE -Os)
 set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_DEFINITIONS "HEADWAY_VERSION=\"${PROJECT_VERSION}\"")
 
 # Unused libraries must stay unlinked: soxr brings an OpenMP runtime, which would take the place of torch's.

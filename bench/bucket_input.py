@@ -19,7 +19,7 @@ RECIPE = ROOT / "configs/r50fpn_640_coco_scratch_tpu4x4.yaml"
 DELAY_SECONDS = 0.03
 TARGET = 0.9
 TURNS = 3
-DATA_BYTES = 700 << 20  # More than a turn reads, so that no record is fetched once for two samples.
+DATA_BYTES = 440 << 20  # Several times what is read ahead, so that no fetch serves two epochs.
 
 
 def upload(variables: dict[str, str], name: str, content: bytes) -> None:
@@ -79,8 +79,8 @@ def main(data: Path, folder: Path) -> bool:
             batch = "--params_override=task.train_data.global_batch_size=8"
             classifier = "--experiment=amoebanet_d_imagenet", "--train_batch_size=64"
             met = [
-                compare(folder, "Mask R-CNN's input at 640x640", "coco", 400, *detector, batch),
-                compare(folder, "AmoebaNet-D's input at 299x299", "imagenet", 80, *classifier),
+                compare(folder, "Mask R-CNN's input at 640x640", "coco", 160, *detector, batch),
+                compare(folder, "AmoebaNet-D's input at 299x299", "imagenet", 200, *classifier),
             ]
             return all(met)
         finally:

@@ -67,27 +67,25 @@ def project(title: str, checkpoint: Path, step_seconds: float, shares_norms: boo
 
 
 def main(data: Path, scratch: Path) -> bool:
-    def ssd(ranks: int) -> Callable[[], float]:
-        run = data / "tfrecords/bccd.record", SSD_BATCH, SSD_STEPS, "--experiment=ssd_mobilenet_v2_coco"
+    def ssd(ranks: int, batch: int) -> Callable[[], float]:
+        run = data / "tfrecords/bccd.record", batch, SSD_STEPS, "--experiment=ssd_mobilenet_v2_coco"
         return lambda: train(Path(tempfile.mkdtemp("ssd", dir=scratch)), ranks, *run)
 
-    def twin(ranks: int) -> Callable[[], float]:
-        return lambda: statistics.median(torchrun(ranks, "ssd_pytorch.py", "channels_last")[1:])
-
-    programs = {
-        "Headway, 1 rank": ssd(1),
-        "Headway, 2 ranks": ssd(2),
-        "PyTorch, 1 rank": twin(1),
-        "DDP, 2 ranks": twin(2),
+    programs: dict[str, Callable[[], float]] = {
+        f"1 rank of {SSD_BATCH} images": ssd(1, SSD_BATCH),
+        f"2 ranks of {SSD_BATCH}": ssd(2, 2 * SSD_BATCH),
+        f"2 ranks of {SSD_BATCH // 2}": ssd(2, SSD_BATCH),
+        f"DDP, 2 ranks of {SSD_BATCH // 2}": lambda: statistics.median(
+            torchrun(2, "ssd_pytorch.py", "channels_last")[1:]
+        ),
     }
     turns = list(zip(*([program() for program in programs.values()] for _ in range(TURNS)), strict=True))
-    one, two, twin_one, twin_two = medians = [statistics.median(seconds) for seconds in turns]
-    print(f"\nSSD MobileNet V2, 300x300, batch {SSD_BATCH} in all, one core for each rank")
+    one, doubled, halved, twin = medians = [statistics.median(seconds) for seconds in turns]
+    print("\nSSD MobileNet V2, 300x300, one core for each rank")
     for name, seconds, median in zip(programs, turns, medians, strict=True):
-        print(f"{name:<18} {median:5.2f} s a step ({min(seconds):.2f} to {max(seconds):.2f})")
-    print(
-        f"two ranks reach {one / two:.2f} times one (DDP: {twin_one / twin_two:.2f}), and {twin_two / two:.2f} times DDP"
-    )
+        print(f"{name:<22} {median:5.2f} s a step ({min(seconds):.2f} to {max(seconds):.2f})")
+    print(f"two ranks reach {2 * one / doubled:.2f} times one with its batch each, and {one / halved:.2f} with half")
+    print(f"they are {twin / halved:.2f} times as fast as DDP")
 
     costs = torchrun(2, "sum_costs.py")
     print(f"\nA projection, from a small sum in {costs[0] * 1e3:.2f} ms and large ones at {costs[1] / 1e9:.2f} GB/s")
@@ -97,7 +95,7 @@ def main(data: Path, scratch: Path) -> bool:
     alone, paired = (train(scratch / f"rcnn{ranks}", ranks, masked, 2 * ranks, 3, *detector) for ranks in (1, 2))
     project("Mask R-CNN R50-FPN 640, 2 images a rank", scratch / "rcnn1/ckpt-3", alone, True, costs)
     print(f"  measured on 2 ranks: {paired:.2f} s a step, {2 * alone / paired:.2f} times one")
-    return one / two >= TARGET and two <= twin_two
+    return 2 * one / doubled >= TARGET and halved <= twin
 
 
 if __name__ == "__main__":

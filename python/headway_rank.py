@@ -9,7 +9,10 @@ import json
 import os
 import signal
 import sys
+import time
+import uuid
 from pathlib import Path
+from typing import Any
 
 HEARTBEAT_FD = 3
 # The supervisor holds the deadlines, and knows what a rank is waiting for.
@@ -18,6 +21,22 @@ TIMEOUT = datetime.timedelta(days=7)
 
 def send(**message: object) -> None:
     os.write(HEARTBEAT_FD, json.dumps(message).encode() + b"\n")
+
+
+def name_this_start(store: Any, rank: int, ranks: int) -> str:
+    """torchrun's store outlives its restarts, with the addresses of ranks that are gone, and its count of restarts
+    differs between machines. So rank 0 makes up a name, and answers each rank under a key that is new too."""
+    own = uuid.uuid4().hex
+    if rank > 0:
+        store.set(f"headway/asks/{rank}", own)
+        name: str = store.get(f"headway/answers/{own}").decode()
+        store.add(f"{name}/told", 1)
+        return name
+    while store.add(f"{own}/told", 0) < ranks - 1:
+        for ask in store.multi_get([f"headway/asks/{other}" for other in range(1, ranks)]):
+            store.set(f"headway/answers/{ask.decode()}", own)
+        time.sleep(0.05)
+    return own
 
 
 def join(rank: int, ranks: int, gpu: str) -> str:
@@ -31,11 +50,8 @@ def join(rank: int, ranks: int, gpu: str) -> str:
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_initialized() else "gloo"
     send(phase=f"joining the other ranks at {os.environ['MASTER_ADDR']}:{os.environ['MASTER_PORT']}")
     store, _, _ = next(dist.rendezvous("env://", rank, ranks, timeout=TIMEOUT))
-    # A launcher's store outlives its restarts, and with it the addresses of ranks that are gone.
-    start = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    dist.init_process_group(
-        backend, store=dist.PrefixStore(f"headway/{start}", store), rank=rank, world_size=ranks, timeout=TIMEOUT
-    )
+    store = dist.PrefixStore(name_this_start(store, rank, ranks), store)
+    dist.init_process_group(backend, store=store, rank=rank, world_size=ranks, timeout=TIMEOUT)
     return str(dist.group.WORLD.group_name)
 
 

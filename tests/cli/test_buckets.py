@@ -150,6 +150,32 @@ def test_records_are_converted_verified_and_repaired_in_a_bucket(scheme, cloud, 
     assert (cloud.copy(url, tmp_path / "again") / "mended").read_bytes() == whole
 
 
+@SCHEMES
+def test_files_without_checksums_survive_wrong_answers(scheme, cloud, data, tmp_path):
+    shutil.copy(data / "coco-mini/annotations/instances_val2017.json", tmp_path / "truth.json")
+    objects = json.loads((tmp_path / "truth.json").read_text())["annotations"]
+    found = [{key: one[key] for key in ("image_id", "category_id", "bbox")} | {"score": 1} for one in objects[::2]]
+    (tmp_path / "found.json").write_text(json.dumps(found))
+
+    def score(folder, **options):
+        flags = f"--annotations={folder}/truth.json", f"--results={folder}/found.json", "--type=bbox"
+        return run_json("score", *flags, **options)
+
+    folder = cloud.copy(tmp_path, f"{scheme}://data/scored")
+    cloud.behave(faults=["wrong"], every=2)
+    while not any(one["fault"] for one in cloud.requests()):
+        assert score(folder, prefix=cloud.prefix) == score(tmp_path)
+
+
+def test_the_loader_reads_a_bucket(cloud):
+    code = (
+        "import headway\n"
+        "loader = headway.Loader('s3://data/shapes/val-*', batch_size=8, experiment='maskrcnn_shapes')\n"
+        "print(sum(len(batch['image']) for batch in loader))"
+    )
+    assert cloud.python(code) == "16\n"
+
+
 def test_blocks_spare_requests_and_the_disk_cache_spares_the_rest(cloud, tmp_path):
     run(
         "convert",
@@ -181,7 +207,7 @@ def test_check_measures_the_bucket_and_tests_write_access(scheme, cloud):
     assert re.search(r"the bucket answers in .* MB/s.* in one region", run(*command, prefix=cloud.prefix).stdout)
     cloud.behave(delay=0.11, deny="writes")
     found = run_json(*command, code=1, prefix=cloud.prefix)
-    assert [code for code in codes(found["findings"]) if code != "schedule_ends_late"][0] == "no_write_access"
+    assert codes(found["findings"])[0] == "no_write_access"
     assert "slow_bucket" in codes(found["findings"])
     assert found["bucket"]["latency_seconds"] > 0.11
 

@@ -38,8 +38,14 @@ def test_torchrun_trains_on_four_ranks_of_two_hosts_loses_one_and_goes_on_with_t
         flags = "--nnodes=2", f"--nproc-per-node={ranks_each}", "--master-addr=10.0.0.1", "--no-python"
         return [
             subprocess.Popen(
-                [*host.with_variables(GLOO_SOCKET_IFNAME="wire"), PROGRAM.with_name("torchrun"), *flags]
-                + [f"--node-rank={number}", PROGRAM, *job.command()],
+                [
+                    *host.with_variables(GLOO_SOCKET_IFNAME="wire"),
+                    PROGRAM.with_name("torchrun"),
+                    *flags,
+                    f"--node-rank={number}",
+                    PROGRAM,
+                    *job.command(),
+                ],
                 start_new_session=True,
             )
             for number, host in enumerate(hosts)
@@ -66,6 +72,22 @@ def test_torchrun_trains_on_four_ranks_of_two_hosts_loses_one_and_goes_on_with_t
     assert finish(torchrun(1)) == [0, 0]
     assert job.losses() == pytest.approx(one_rank, rel=1e-3)
     assert run_json(*job.command(mode="eval"))["metrics"]["mae"] > 0
+
+
+def test_torchrun_restarts_the_ranks_from_the_last_checkpoint(points, one_rank, tmp_path):
+    job = Regression(points, tmp_path)
+    flags = "--nproc-per-node=2", "--master-addr=127.0.0.1", "--max-restarts=1", "--no-python"
+    with Host() as host:
+        launcher = *host.with_variables(GLOO_SOCKET_IFNAME="lo"), PROGRAM.with_name("torchrun"), *flags
+        agent = subprocess.Popen([*launcher, PROGRAM, *job.command()])
+        try:
+            wait_for(lambda: job.newest_step() >= 5)
+            os.kill(descendants(agent.pid)[-1], signal.SIGKILL)
+            assert agent.wait(DEADLINE_SECONDS) == 0
+        finally:
+            agent.terminate()
+    assert status_of(tmp_path)["restarts"] == 1
+    assert job.losses() == pytest.approx(one_rank, rel=1e-3)
 
 
 def test_a_slow_rank_is_named_and_a_cut_link_ends_in_a_named_stall(points, hosts, tmp_path):
