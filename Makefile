@@ -5,6 +5,7 @@ JOBS ?= $(shell nproc)
 export HEADWAY_TEST_DATA ?= $(abspath ../shared/data)
 
 BIN := .venv/bin
+LINKER_FLAGS := -B/usr/libexec/mold -Wl,--as-needed,--icf=all
 CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
@@ -141,6 +142,7 @@ build/dali/installed.stamp: packages/dali.txt | system-packages
 
 build/build.ninja: $(TORCH_STAMP)
 	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-	  -DCMAKE_EXE_LINKER_FLAGS='-B/usr/libexec/mold -Wl,--as-needed,--icf=all' -DCMAKE_INSTALL_PREFIX='$(CURDIR)/.venv' \
+	  -DCMAKE_EXE_LINKER_FLAGS='$(LINKER_FLAGS)' -DCMAKE_SHARED_LINKER_FLAGS='$(LINKER_FLAGS)' \
+	  -DCMAKE_INSTALL_PREFIX='$(CURDIR)/.venv' \
 	  -DPython_EXECUTABLE='$(CURDIR)/$(BIN)/python'
 	@touch $@

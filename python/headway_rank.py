@@ -8,6 +8,7 @@ import datetime
 import json
 import os
 import signal
+import socket
 import sys
 import time
 import uuid
@@ -48,8 +49,14 @@ def join(rank: int, ranks: int, gpu: str) -> str:
         # Slurm may show each task only its own GPU.
         torch.cuda.set_device(int(gpu) % torch.cuda.device_count())
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_initialized() else "gloo"
-    send(phase=f"joining the other ranks at {os.environ['MASTER_ADDR']}:{os.environ['MASTER_PORT']}")
-    store, _, _ = next(dist.rendezvous("env://", rank, ranks, timeout=TIMEOUT))
+    address, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
+    send(phase=f"joining the other ranks at {address}:{port}")
+    if rank == 0 and address == "127.0.0.1" and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
+        # Left to itself, the store would listen on every network.
+        listener = socket.create_server((address, port)).detach()
+        store = dist.TCPStore(address, port, ranks, is_master=True, timeout=TIMEOUT, master_listen_fd=listener)
+    else:
+        store, _, _ = next(dist.rendezvous("env://", rank, ranks, timeout=TIMEOUT))
     store = dist.PrefixStore(name_this_start(store, rank, ranks), store)
     dist.init_process_group(backend, store=store, rank=rank, world_size=ranks, timeout=TIMEOUT)
     return str(dist.group.WORLD.group_name)
@@ -63,7 +70,7 @@ def main() -> None:
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     try:
         group = join(int(rank), int(ranks), gpu)
-    except (RuntimeError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         what = f"rank {rank} could not join the others: {str(error).splitlines()[0]}"
         hint = "check MASTER_ADDR, MASTER_PORT and the firewall; GLOO_SOCKET_IFNAME names the network to use"
         send(error={"code": "rank_lost", "what": what, "hint": hint})

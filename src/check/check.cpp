@@ -62,7 +62,7 @@ CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& re
   DataSets own(files, result.tree, request.model_dir, request.pulse);
   const Checking checking{
       .files = files, .request = request, .result = result, .data = request.data != nullptr ? *request.data : own};
-  check_write_access(checking);
+  if (trains(request.mode)) check_write_access(checking);
   const bool has_train_files = trains(request.mode) && check_data_paths(checking, /*training=*/true);
   const bool has_validation_files = evaluates(request.mode) && check_data_paths(checking, /*training=*/false);
   check_other_paths(checking);

@@ -94,7 +94,7 @@ bool Crew::listen(Deadlines& deadlines, const std::function<void(const std::stri
       if (&member == &members_.front()) hear(line);
     }
     if (member.silence.seconds() == 0 || !member.is_stopped()) member.stopped_at = member.silence.seconds();
-    if (member.wait_status && !exit_code_of(*member.wait_status)) return false;
+    if (!exit_code_of(member.wait_status.value_or(0))) return false;
     any_runs |= !member.wait_status;
     any_failed |= member.wait_status.value_or(0) != 0;
   }
@@ -142,6 +142,7 @@ void Crew::signal(int number) const {
 
 std::vector<std::int64_t> Crew::pids() const {
   std::vector<std::int64_t> all;
+  all.reserve(members_.size());
   for (const Member& member : members_) all.push_back(member.process.pid());
   return all;
 }

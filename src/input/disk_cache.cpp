@@ -59,7 +59,7 @@ void DiskCache::offer(const ShardSet::File& file, std::int64_t offset, std::span
   const std::int64_t most = std::ssize(framed) + 2 * kPageBytes;
   if (!is_intact({framed.data(), framed.size()})) return;
   std::int64_t taken = 0;
-  if ((room_ -= most) >= 0) {
+  if (room_.fetch_sub(most) >= most) {
     const Descriptor copy(open(copies_.at(file.path()).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
     struct stat before{};
     struct stat after{};

@@ -25,7 +25,7 @@ constexpr int kMostAttempts = 10, kMostStalls = 4, kMostDenials = 3;
 double read_timeout() {
   const std::string text = environment_variable(kTimeoutVariable);
   if (text.empty()) return kDefaultTimeout;
-  if (const auto seconds = parse_integer(trim(text)); seconds > 0) return static_cast<double>(*seconds);
+  if (const auto seconds = parse_integer(trim(text)).value_or(0); seconds > 0) return static_cast<double>(seconds);
   throw UserError(concat(kTimeoutVariable, " must be a whole number of seconds, not '", printable(text), "'"),
                   "the environment", "correct it, or unset it");
 }

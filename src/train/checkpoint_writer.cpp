@@ -1,5 +1,7 @@
 #include "train/checkpoint_writer.h"
 
+#include <cmath>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/best_checkpoint.h"
@@ -22,34 +24,29 @@ void CheckpointWriter::start(const std::function<Checkpoint()>& make, std::int64
   const Stopwatch clock;
   Checkpoint checkpoint = make();
   folder_ = folder_of(checkpoint.step);
-  held_seconds_ = clock.seconds();
-  saving_ = std::async(std::launch::async, [=, this, checkpoint = std::move(checkpoint)]() mutable {
-    const std::int64_t step = checkpoint.step;
-    store_.save(std::exchange(checkpoint, {}));
-    const auto best = read_best(run_.files, run_.model_dir);
-    store_.prune(step, run_.config.trainer.max_to_keep, {last_good_step, best ? best->step : step});
-    return clock.seconds();
-  });
-}
-
-void CheckpointWriter::conclude() {
-  const double seconds = saving_.get();
-  print_result(concat("saved checkpoint to ", folder_, "."));
-  run_.heartbeat.saved(seconds, held_seconds_);
+  awaited_since_ = INFINITY;
+  saving_ =
+      std::async(std::launch::async, [=, this, held = clock.seconds(), checkpoint = std::move(checkpoint)]() mutable {
+        const std::int64_t step = checkpoint.step;
+        store_.save(std::exchange(checkpoint, {}));
+        const auto best = read_best(run_.files, run_.model_dir);
+        store_.prune(step, run_.config.trainer.max_to_keep, {last_good_step, best ? best->step : step});
+        print_result(concat("saved checkpoint to ", folder_, "."));
+        run_.heartbeat.saved(clock.seconds(), held + std::max(steady_time() - awaited_since_, 0.0));
+      });
 }
 
 void CheckpointWriter::poll() {
-  if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) conclude();
+  if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) saving_.get();
 }
 
 void CheckpointWriter::wait() {
   if (!saving_.valid()) return;
-  const Stopwatch clock;
+  awaited_since_ = steady_time();
   for (std::int64_t seen = -1; saving_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready;) {
     if (std::exchange(seen, advances_.load()) != seen) run_.heartbeat.phase("saving " + folder_);
   }
-  held_seconds_ += clock.seconds();
-  conclude();
+  saving_.get();
 }
 
 }  // namespace headway

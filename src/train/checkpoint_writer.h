@@ -18,21 +18,19 @@ class CheckpointWriter {
 
   // Waits for the save before it, and then calls `make`. Pruning spares `last_good_step`.
   void start(const std::function<Checkpoint()>& make, std::int64_t last_good_step);
-  // These two report a save that has ended, and throw its error.
+  // These two throw the error of a save that has failed.
   void poll();
   void wait();
 
   [[nodiscard]] std::string folder_of(std::int64_t step) const { return store_.folder_of(step); }
 
  private:
-  void conclude();
-
   const RunContext& run_;
   std::atomic<std::int64_t> advances_ = 0;
   CheckpointStore store_;
   std::string folder_;
-  double held_seconds_ = 0;
-  std::future<double> saving_;  // Its seconds.
+  std::atomic<double> awaited_since_ = 0;  // In steady_time(). Infinite while training goes on.
+  std::future<void> saving_;
 };
 
 }  // namespace headway

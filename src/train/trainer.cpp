@@ -115,7 +115,7 @@ double Trainer::take_step(const Pauses& pauses) {
     }
     waited += waiting.seconds();
     run_.heartbeat.phase(has_stepped_ ? "computing a step" : "compiling and computing the first step");
-    step.add(backend_.upload(batch ? std::move(*batch) : input_.blank()), record.step);
+    step.add(batch ? backend_.upload(*batch) : backend_.upload(input_.blank()), record.step);
   }
 
   // The next step's time counts too, so that the gap between saves stays under its limit.

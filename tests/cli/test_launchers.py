@@ -127,7 +127,7 @@ def test_ranks_with_other_settings_or_files_are_refused_on_all(points, hosts, tm
 
 def test_a_record_that_stops_one_rank_saves_on_all_and_is_named(points, hosts, tmp_path):
     examples = read_records(*map(str, points.glob("points-*"))) * 12
-    examples[301] = {"image": examples[0]["image"], "labels": [1.0]}
+    examples[301] = {"labels": examples[0]["labels"]}
     write_records(tmp_path / "points-0", examples)
     job = Regression(tmp_path, tmp_path / "run")
     with across(hosts, [job.command("--force", **ENDLESS)] * 2) as jobs:

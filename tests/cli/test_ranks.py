@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 from cluster import Regression, stored_status
@@ -28,6 +29,8 @@ def test_a_run_goes_from_four_ranks_to_two_and_is_scored_on_one_or_three(points,
     with Background(endless, prefix) as training:
         pids = ranks_of(tmp_path)
         wait_for(lambda: job.newest_step() >= 10)
+        listening = subprocess.run([*prefix, "ss", "-Hltn"], capture_output=True, text=True, check=True).stdout
+        assert {line.split()[3].rpartition(":")[0] for line in listening.splitlines()} == {"127.0.0.1"}
         os.kill(pids[2], signal.SIGSEGV)
         training.finish(code=1)
     status = status_of(tmp_path)

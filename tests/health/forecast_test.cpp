@@ -62,7 +62,7 @@ TEST_F(Reports, ForecastTheStepsSavesAndEvaluationsThatAreLeft) {
   EXPECT_THAT(status_json(reports.status()),
               AllOf(HasSubstr(R"("verdict":"starting")"), HasSubstr(R"("seconds_left":null)")));
   take_steps(1, 300);
-  reports.update(R"({"saved": 5})");
+  reports.update(R"({"saved": 5, "held": 5})");
   reports.update(R"({"evaluated": 300, "seconds": 40, "scalars": {"AP": 0.5}})");
   take_steps(301, 350);
   Status status = reports.status();

@@ -65,7 +65,7 @@ TEST(SampleOrder, SharesABillionRecordsAmong256RanksThatEachReadWholeBlocks) {
     for (const auto& [record, rank] : rank_by_record)
       requests += rank_by_record.contains(record - 1) && rank_by_record.at(record - 1) == rank ? 0 : 1;
     EXPECT_LE(requests, (end - begin) / blocks.records + (end == kRecords ? window : 0));
-    for (const std::int64_t count : tenths) EXPECT_NEAR(count, (end - begin) / 10, (end - begin) / 50);
+    for (const std::int64_t count : tenths) EXPECT_LT(std::abs(10 * count - (end - begin)), (end - begin) / 5);
   }
 }
 
