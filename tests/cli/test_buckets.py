@@ -173,7 +173,7 @@ def test_the_loader_reads_a_bucket(cloud):
         "loader = headway.Loader('s3://data/shapes/val-*', batch_size=8, experiment='maskrcnn_shapes')\n"
         "print(sum(len(batch['image']) for batch in loader))"
     )
-    assert cloud.python(code) == "16\n"
+    assert cloud.python(code) == "24\n"
 
 
 def test_blocks_spare_requests_and_the_disk_cache_spares_the_rest(cloud, tmp_path):

@@ -1,6 +1,7 @@
 """Ranks that torchrun or Slurm starts, on two hosts."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -132,5 +133,5 @@ def test_a_record_that_stops_one_rank_saves_on_all_and_is_named(points, hosts, t
     job = Regression(tmp_path, tmp_path / "run")
     with across(hosts, [job.command("--force", **ENDLESS)] * 2) as jobs:
         (status, log), (_, other_log) = (one.finish(code=2) for one in jobs)
-    assert all("points-0, record 301 at byte" in text for text in (log, other_log))
+    assert all(re.search(r"at: rank 1, .*points-0, record 301 at byte", text) for text in (log, other_log))
     assert job.newest_step() == status["step"] == max(job.losses()) > 0

@@ -65,11 +65,10 @@ std::shared_ptr<fs::FileSystem> connect_to_gcs(const StoreRequest& request) {
 }
 
 std::shared_ptr<fs::FileSystem> connect_to_s3(const StoreRequest& request) {
-  static std::once_flag started;
+  static std::once_flag started, will_stop;
   std::call_once(started, [] {
     require(arrow::io::SetIOThreadPoolCapacity(kConnections));
     require(fs::EnsureS3Initialized());
-    std::atexit([] { std::ignore = fs::EnsureS3Finalized(); });
   });
   fs::S3Options options = value_of(fs::S3Options::FromUri("s3://" + request.bucket));
   if (!request.is_signed) options.ConfigureAnonymousCredentials();
@@ -78,7 +77,10 @@ std::shared_ptr<fs::FileSystem> connect_to_s3(const StoreRequest& request) {
   options.retry_strategy = fs::S3RetryStrategy::GetAwsDefaultRetryStrategy(0);
   options.background_writes = false;
   options.allow_delayed_open = true;  // A small object is then one request.
-  return value_of(fs::S3FileSystem::Make(options));
+  auto files = value_of(fs::S3FileSystem::Make(options));
+  // Only now, so that it runs before Arrow destroys what it made for the first client.
+  std::call_once(will_stop, [] { std::atexit([] { std::ignore = fs::EnsureS3Finalized(); }); });
+  return files;
 }
 
 using RangedFile = std::shared_ptr<arrow::io::RandomAccessFile>;
