@@ -95,7 +95,7 @@ def main(data: Path, scratch: Path) -> bool:
     alone, paired = (train(scratch / f"rcnn{ranks}", ranks, masked, 2 * ranks, 3, *detector) for ranks in (1, 2))
     project("Mask R-CNN R50-FPN 640, 2 images a rank", scratch / "rcnn1/ckpt-3", alone, True, costs)
     print(f"  measured on 2 ranks: {paired:.2f} s a step, {2 * alone / paired:.2f} times one")
-    return bool(return 2 * one / doubled >= TARGET and halved <= twin)
+    return bool(2 * one / doubled >= TARGET and halved <= twin)
 
 
 if __name__ == "__main__":

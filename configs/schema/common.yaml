@@ -7,6 +7,7 @@ runtime:
   device: auto  # Ours: auto, cpu or cuda.
   seed: 0  # Ours.
   workers: 0  # Ours: the ranks to start on this machine; 0 is one for each GPU, or one on the CPU.
+  ranks: 1  # Ours: those of the whole job. Each command sets it anew.
   num_gpus: 0  # The most GPUs to use; 0 is all.
   threads: 0  # Ours: for the step's arithmetic; 0 is every core that the process may use.
   input_threads: 0  # Ours: 0 is every core.

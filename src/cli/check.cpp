@@ -49,7 +49,7 @@ Measured measure(const CheckResult& result, const Launch& launch) {
     tree.apply({{.key = key, .value = {.scalar = concat(value)}}});
   };
   Measured measured{.batch_size = run.samples_at_once()};
-  set("runtime.workers", 1);
+  set("runtime.ranks", 1);
   set("trainer.gradient_accumulation_steps", 1);
   for (;; measured.batch_size /= 2) {
     set("task.train_data.global_batch_size", measured.batch_size);

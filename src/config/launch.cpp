@@ -10,7 +10,6 @@
 namespace headway {
 namespace {
 
-constexpr const char* kWorkers = "runtime.workers";
 constexpr std::int64_t kMostLocalRanks = 256;
 
 void require_meeting_point() {
@@ -44,9 +43,9 @@ Launch plan_launch(ConfigTree& tree) {
   Launch launch{.launched = find_placement(), .uses_gpus = gpus > 0};
   if (launch.launched) require_meeting_point();
   launch.ranks = launch.launched ? launch.launched->ranks : local_ranks(runtime, gpus);
-  if (launch.launched && tree.at(kWorkers).origin == "--workers")
+  if (launch.launched && tree.at("runtime.workers").origin == "--workers")
     throw UserError("the launcher starts the ranks, so --workers cannot", "--workers", "leave it out");
-  if (launch.ranks != read_ranks(tree)) tree.derive(kWorkers, launch.ranks);
+  tree.derive("runtime.ranks", launch.ranks);
   return launch;
 }
 

@@ -14,7 +14,7 @@ struct Launch {
   [[nodiscard]] bool leads() const { return !launched || launched->rank == 0; }
 };
 
-// Also sets runtime.workers, if there are several. Throws UserError for what cannot be started.
+// Also sets runtime.ranks. Throws UserError for what cannot be started.
 Launch plan_launch(ConfigTree& tree);
 
 // Throws UserError unless the ranks, and the parts of their steps, divide the training batch.

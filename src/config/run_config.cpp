@@ -107,9 +107,7 @@ bool InitConfig::takes(const std::string& module) const {
   return !source.empty() && (std::ranges::count(modules, "all") > 0 || std::ranges::count(modules, module) > 0);
 }
 
-std::int64_t read_ranks(const ConfigTree& tree) {
-  return std::max<std::int64_t>(Section(tree, "runtime").integer("workers", 0, kMaxRanks), 1);
-}
+std::int64_t read_ranks(const ConfigTree& tree) { return Section(tree, "runtime").integer("ranks", 1, kMaxRanks); }
 
 InputConfig read_input_config(const ConfigTree& tree) {
   const Section runtime(tree, "runtime");

@@ -33,6 +33,8 @@ void ReadAhead::close() {
 // Needs the lock.
 void ReadAhead::plan() {
   std::multimap<std::int64_t, std::int64_t> wanted;  // The tickets, by record.
+  const std::int64_t most_bytes = std::min(ramp_bytes_, stretch_bytes_);
+  ramp_bytes_ = 2 * most_bytes;
   const std::int64_t last = std::min(planned_ + kMostTicketsAtOnce, tickets_);
   for (std::int64_t bytes = 0; planned_ < last; ++planned_) {
     const std::int64_t record = record_of_(planned_);
@@ -40,7 +42,7 @@ void ReadAhead::plan() {
     if (size < kFramingBytes || size > kMaxRecordBytes || !shards_.find(record).file.shard->is_remote()) continue;
     if (cache_ != nullptr && cache_->find_record(record)) continue;
     bytes += size + kBytesPerClaim;
-    if (bytes > stretch_bytes_ && !wanted.empty()) break;
+    if (bytes > most_bytes && !wanted.empty()) break;
     wanted.emplace(record, planned_);
   }
 

@@ -57,6 +57,7 @@ class ReadAhead {
   std::mutex mutex_;
   std::condition_variable has_work_, has_arrivals_;
   std::int64_t planned_ = 0, held_bytes_ = 0;
+  std::int64_t ramp_bytes_ = 8 << 20;     // Stretches start small, or the first batch would wait for a whole window.
   std::map<std::int64_t, Claim> claims_;  // By ticket.
   std::deque<std::shared_ptr<Run>> queue_;
   bool is_closed_ = false;

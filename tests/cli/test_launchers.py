@@ -72,7 +72,9 @@ def test_torchrun_trains_on_four_ranks_of_two_hosts_loses_one_and_goes_on_with_t
 
     assert finish(torchrun(1)) == [0, 0]
     assert job.losses() == pytest.approx(one_rank, rel=1e-3)
-    assert run_json(*job.command(mode="eval"))["metrics"]["mae"] > 0
+    scored = run_json(*job.command(f"--config_file={tmp_path}/params.yaml", mode="eval"))
+    assert (scored["ranks"], scored["step"]) == (1, job.STEPS)
+    assert scored["metrics"]["mae"] > 0
 
 
 def test_torchrun_restarts_the_ranks_from_the_last_checkpoint(points, one_rank, tmp_path):

@@ -45,7 +45,7 @@ TEST(Shards, MustDivideTheBatchIfTheUserGivesThem) {
 
 TEST(Shards, BecomePartsOfARankOrGroupsOfRanks) {
   const auto divided = [](int ranks, const std::string& more = "") {
-    ConfigTree tree = config_with("amoebanet_d_imagenet", concat("runtime.workers=", ranks, more));
+    ConfigTree tree = config_with("amoebanet_d_imagenet", concat("runtime.ranks=", ranks, more));
     settle_classifier(tree);
     return std::pair(read_run_config(tree).trainer.parts_per_step, read_norm(tree).shared_by);
   };

@@ -68,7 +68,7 @@ NamedTensors in_double(NamedTensors batch) {
 class Probe {
  public:
   Probe(const Replicas& ranks, ConfigTree tree) : ranks_(ranks), tree_(std::move(tree)) {
-    tree_.derive("runtime.workers", ranks.size());
+    tree_.derive("runtime.ranks", ranks.size());
     if (family_of(tree_.experiment()) == Family::kClassification) settle_classifier(tree_);
     data_ = read_data_config(tree_, true);
     shards_ = std::make_unique<ShardSet>(local_files(), data_, no_pulse, ranks);
