@@ -84,18 +84,24 @@ target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL
 set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/../../..")
 
 sources_in(tensor_sources src ${TENSOR_FOLDERS})
+list(FILTER tensor_sources EXCLUDE REGEX "/ops/cuda/plugin/")
 add_library(headway_tensor SHARED ${tensor_sources})
 target_link_libraries(headway_tensor PUBLIC headway_core torch PRIVATE PkgConfig::HIGHWAY ${CMAKE_DL_LIBS})
 target_link_options(headway_tensor PRIVATE ${SHARED_LINK_OPTIONS})
 set_target_properties(headway_tensor PROPERTIES DEFINE_SYMBOL "")
 
+set_source_files_properties(src/ops/fused_update.cpp PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+include(cmake/Cuda.cmake)
+
 add_executable(headway-worker src/worker/main.cpp)
 target_link_libraries(headway-worker PRIVATE headway_tensor)
 set_target_properties(headway-worker headway_tensor PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
+# Where dlopen finds the plug-in before the install.
+set_target_properties(headway_tensor PROPERTIES BUILD_RPATH "${PROJECT_BINARY_DIR}")
 
 install(TARGETS headway headway-worker)
 install(TARGETS headway_core headway_tensor headway_buckets DESTINATION lib)
-install(FILES python/headway_rank.py DESTINATION lib)
+install(FILES python/headway_rank.py python/headway_xla.py DESTINATION lib)
 install(TARGETS _native DESTINATION "${Python_SITELIB}/headway")
 install(DIRECTORY python/headway DESTINATION "${Python_SITELIB}" PATTERN __pycache__ EXCLUDE)
 

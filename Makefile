@@ -4,18 +4,28 @@ FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 export HEADWAY_TEST_DATA ?= $(abspath ../shared/data)
 
-BIN := .venv/bin
+VENV := .venv
+BUILD := build
+BIN := $(VENV)/bin
+# torch_xla needs the torch of its own version, so it gets an environment and a build of its own.
+WITH_XLA := VENV=.venv-xla BUILD=build/xla TORCH_SPEC='torch==2.9.*'
 LINKER_FLAGS := -B/usr/libexec/mold -Wl,--as-needed,--icf=all
-CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h' -o -name '*.cu')
 # Another TORCH_SPEC gives another stamp, and so a new install.
-TORCH_STAMP := .venv/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
+TORCH_STAMP := $(VENV)/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build demo test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-ssd bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-ssd bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
-build: build/build.ninja
-	cmake --build build -j $(JOBS)
-	@cmake --install build >/dev/null
+build: $(BUILD)/build.ninja
+	cmake --build $(BUILD) -j $(JOBS)
+	@cmake --install $(BUILD) >/dev/null
+
+cuda-compiler: $(VENV)/cuda.stamp
+	@rm -f $(BUILD)/build.ninja
+
+tpu:
+	$(MAKE) $(WITH_XLA) build .venv-xla/xla.stamp .venv-xla/tpu.stamp
 
 demo: build
 	$(BIN)/python scripts/demo.py out/demo
@@ -24,6 +34,17 @@ test: test-programs .venv/test.stamp
 	build/bin/core-tests --gtest_brief=1
 	build/bin/tensor-tests --gtest_brief=1
 	$(BIN)/pytest
+
+gpu-test: test-programs
+	HEADWAY_TEST_GPU=1 build/bin/tensor-tests --gtest_filter='Gpu*'
+
+gpu-bench: build .venv/test.stamp
+	$(BIN)/python bench/gpu.py $(HEADWAY_TEST_DATA)
+
+# TPU libraries call a metadata service, so the tests have no network but loopback.
+xla-test:
+	$(MAKE) $(WITH_XLA) build .venv-xla/xla.stamp
+	unshare --user --map-root-user --net sh -c 'ip link set lo up && PJRT_DEVICE=CPU .venv-xla/bin/pytest tests/xla'
 
 conformance: build build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target conformance-probe ssd-probe
@@ -118,13 +139,13 @@ system-packages:
 	@scripts/install-system-packages
 
 $(BIN)/pip: | system-packages
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
 $(TORCH_STAMP): packages/run.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet '$(TORCH_SPEC)' -r $<
-	@rm -f .venv/torch-*.stamp && touch $@
+	@rm -f $(VENV)/torch-*.stamp && touch $@
 
-.venv/%.stamp: packages/%.txt $(TORCH_STAMP)
+$(VENV)/%.stamp: packages/%.txt $(TORCH_STAMP)
 	$(BIN)/pip install --quiet '$(TORCH_SPEC)' -r $<
 	@touch $@
 
@@ -140,9 +161,9 @@ build/dali/installed.stamp: packages/dali.txt | system-packages
 	build/dali/bin/pip install --quiet -r $<
 	@touch $@
 
-build/build.ninja: $(TORCH_STAMP)
-	cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+$(BUILD)/build.ninja: $(TORCH_STAMP)
+	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	  -DCMAKE_EXE_LINKER_FLAGS='$(LINKER_FLAGS)' -DCMAKE_SHARED_LINKER_FLAGS='$(LINKER_FLAGS)' \
-	  -DCMAKE_INSTALL_PREFIX='$(CURDIR)/.venv' \
+	  -DCMAKE_INSTALL_PREFIX='$(CURDIR)/$(VENV)' \
 	  -DPython_EXECUTABLE='$(CURDIR)/$(BIN)/python'
 	@touch $@

@@ -1,6 +1,6 @@
-"""The host of one rank among several: it joins PyTorch's process group, and hands over to the worker's library.
+"""The Python host: it joins PyTorch's process group, starts the TPU's runtime, and hands over to the worker's library.
 
-The supervisor starts it as `headway_rank.py RANK RANKS GPU`, where GPU is a number or "cpu".
+The supervisor starts it as `headway_rank.py RANK RANKS LOCAL_RANK LOCAL_RANKS cpu|cuda|tpu`.
 """
 
 import ctypes
@@ -13,7 +13,9 @@ import sys
 import time
 import uuid
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
+
+from headway_xla import INSTALL, Runtime
 
 HEARTBEAT_FD = 3
 # The supervisor holds the deadlines, and knows what a rank is waiting for.
@@ -22,6 +24,11 @@ TIMEOUT = datetime.timedelta(days=7)
 
 def send(**message: object) -> None:
     os.write(HEARTBEAT_FD, json.dumps(message).encode() + b"\n")
+
+
+def fail(code: str, what: str, error: Exception, hint: str) -> NoReturn:
+    send(error={"code": code, "what": f"{what}: {str(error).splitlines()[0]}", "hint": hint})
+    os._exit(1)
 
 
 def name_this_start(store: Any, rank: int, ranks: int) -> str:
@@ -40,14 +47,14 @@ def name_this_start(store: Any, rank: int, ranks: int) -> str:
     return own
 
 
-def join(rank: int, ranks: int, gpu: str) -> str:
+def join(rank: int, ranks: int, gpu: int | None) -> str:
     """Returns the name of the group."""
     import torch
     import torch.distributed as dist
 
-    if gpu != "cpu" and torch.cuda.is_available():
+    if gpu is not None and torch.cuda.is_available():
         # Slurm may show each task only its own GPU.
-        torch.cuda.set_device(int(gpu) % torch.cuda.device_count())
+        torch.cuda.set_device(gpu % torch.cuda.device_count())
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_initialized() else "gloo"
     address, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
     send(phase=f"joining the other ranks at {address}:{port}")
@@ -63,19 +70,25 @@ def join(rank: int, ranks: int, gpu: str) -> str:
 
 
 def main() -> None:
-    rank, ranks, gpu = sys.argv[1:]
+    rank, ranks, local_rank, local_ranks = map(int, sys.argv[1:5])
+    device = sys.argv[5]
     # Until the library has its handlers there is nothing to save.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT, signal.SIGTERM})
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
     try:
-        group = join(int(rank), int(ranks), gpu)
+        group = join(rank, ranks, local_rank if device == "cuda" else None) if ranks > 1 else ""
     except (OSError, RuntimeError, ValueError) as error:
-        what = f"rank {rank} could not join the others: {str(error).splitlines()[0]}"
         hint = "check MASTER_ADDR, MASTER_PORT and the firewall; GLOO_SOCKET_IFNAME names the network to use"
-        send(error={"code": "rank_lost", "what": what, "hint": hint})
-        os._exit(1)
-    ctypes.CDLL(str(Path(__file__).with_name("libheadway_tensor.so"))).headway_run_rank(group.encode())
+        fail("rank_lost", f"rank {rank} could not join the others", error, hint)
+    xla = None
+    if device == "tpu":
+        send(phase="starting the TPU's runtime")
+        try:
+            xla = Runtime(rank, ranks, local_rank, local_ranks).callback()
+        except (ImportError, OSError, RuntimeError) as error:
+            fail("failed", "the TPU's runtime did not start", error, f"no other process may hold the TPU; else {INSTALL}")
+    ctypes.CDLL(str(Path(__file__).with_name("libheadway_tensor.so"))).headway_run_rank(group.encode(), xla)
 
 
 if __name__ == "__main__":

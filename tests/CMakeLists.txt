@@ -23,6 +23,9 @@ file(CONFIGURE OUTPUT optimizer_cases.h @ONLY CONTENT [[constexpr const char* kO
 target_include_directories(tensor-tests SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_library(faults MODULE faults/preload.cpp)
+add_library(old_driver MODULE faults/old_driver.cpp)
+set_target_properties(old_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY old_driver)
+add_dependencies(faults old_driver)
 
 # It links only in the build that `make fuzz` sets up.
 add_executable(fuzz-targets fuzz/targets.cpp support/memory_files.cpp)

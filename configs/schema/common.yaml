@@ -4,9 +4,9 @@
 #   !unbuilt  a choice of `type` that is not built: it may be described, but not chosen
 #   !optional a group that is off (null) until it, or any key in it, is set
 runtime:
-  device: auto  # Ours: auto, cpu or cuda.
+  device: auto  # Ours: auto, cpu, cuda or tpu.
   seed: 0  # Ours.
-  workers: 0  # Ours: the ranks to start on this machine; 0 is one for each GPU, or one on the CPU.
+  workers: 0  # Ours: the ranks to start on this machine; 0 is one for each GPU or TPU chip, or one on the CPU.
   ranks: 1  # Ours: those of the whole job. Each command sets it anew.
   num_gpus: 0  # The most GPUs to use; 0 is all.
   threads: 0  # Ours: for the step's arithmetic; 0 is every core that the process may use.
@@ -17,6 +17,8 @@ runtime:
   bucket_cache_mb: 0  # Ours: the disk space for training records that were fetched from a bucket.
   shuffle_block_records: 0  # Ours: neighbours that are shuffled as one; 0 is 1 on a disk, and about 2 MiB in a bucket.
   ops: tuned  # Ours: tuned, or portable for plain tensor calls with static shapes.
+  gpu_kernels: false  # Ours: our own CUDA kernels, in place of the portable operations.
+  gpu_graph: false  # Ours: replay the step as one CUDA graph.
   mixed_precision_dtype: bfloat16
   distribution_strategy: mirrored
   tpu: null

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <string>
 
@@ -20,6 +21,12 @@ std::int64_t read_limit(const std::filesystem::path& path, int word = 0) {
   std::string text;
   for (int i = 0; i <= word; ++i) in >> text;
   return std::max<std::int64_t>(parse_integer(text).value_or(0), 0);
+}
+
+template <typename... Arguments>
+bool ask_driver(const char* function, Arguments... arguments) {
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver != nullptr && reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, function))(arguments...) == 0;
 }
 
 }  // namespace
@@ -42,12 +49,21 @@ Resources within_cgroup(Resources machine, const std::filesystem::path& root, co
 }
 
 int count_gpus() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  if (driver == nullptr) return 0;
-  const auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
-  const auto get_count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
   int count = 0;
-  return start(0) == 0 && get_count(&count) == 0 ? count : 0;
+  return ask_driver("cuInit", 0U) && ask_driver("cuDeviceGetCount", &count) ? count : 0;
+}
+
+Card describe_gpu(int index) {
+  constexpr int kMajor = 75, kMinor = 76;  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
+  std::array<char, 256> name{};
+  int device = 0, major = 0, minor = 0;
+  std::size_t bytes = 0;
+  ask_driver("cuDeviceGet", &device, index);
+  ask_driver("cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, device);
+  ask_driver("cuDeviceGetAttribute", &major, kMajor, device);
+  ask_driver("cuDeviceGetAttribute", &minor, kMinor, device);
+  ask_driver("cuDeviceTotalMem_v2", &bytes, device);
+  return {.name = name.data(), .capability = major * 10 + minor, .memory_bytes = static_cast<std::int64_t>(bytes)};
 }
 
 Resources available_resources() {

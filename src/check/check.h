@@ -55,6 +55,8 @@ CheckResult check_run(FileSystem& files, ConfigTree tree, const CheckRequest& re
 
 // Rough, for a run on the CPU.
 std::int64_t estimate_memory(const ConfigTree& tree);
+// Which batch size or accumulation to choose, when the present ones have proved too much for `memory_bytes`.
+std::string advise_on_memory(const ConfigTree& tree, std::int64_t memory_bytes);
 // Splits a classifier's batch into more parts until one fits, unless the user chose their number.
 void split_batch(ConfigTree& tree, std::int64_t memory_bytes);
 

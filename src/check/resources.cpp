@@ -93,16 +93,12 @@ void check_memory(const Checking& checking, const RunConfig& run) {
   const auto needed = static_cast<double>(estimate_memory(checking.tree()));
   if (needed <= available) return;
   const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks;
-  const double most_samples = 0.7 * (available - kProcessBytes) / size_of(checking.tree()).bytes_for_each_sample;
-  std::int64_t part = std::clamp<std::int64_t>(std::llround(most_samples), 1, batch);
-  while (batch % part != 0) --part;
+  
   checking.add({.code = "not_enough_memory",
                 .message = concat("a batch of ", batch, " needs about ", in_gib(needed), ", and this process may use ",
                                   in_gib(available)),
                 .where = checking.place_of("task.train_data.global_batch_size"),
-                .hint = concat("lower it to ", part * run.runtime.ranks,
-                               ", with the rate to match, or keep it and add trainer.gradient_accumulation_steps=",
-                               batch / part, " to --params_override")});
+                .hint = advise_on_memory(checking.tree(), available_resources().memory_bytes)});
 }
 
 void check_disk(const Checking& checking, const RunConfig& run) {
@@ -136,6 +132,17 @@ std::int64_t estimate_memory(const ConfigTree& tree) {
       std::min(kProcessBytes + 20 * parameters + bytes_for_each_sample * static_cast<double>(samples), 1e18));
 }
 
+std::string advise_on_memory(const ConfigTree& tree, std::int64_t memory_bytes) {
+  const RunConfig run = read_run_config(tree);
+  if (run.samples_at_once() == 1) return "one sample is too much, so choose a smaller input_size or model, or more memory";
+  const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks;
+  const double most_samples = 0.7 * (static_cast<double>(memory_bytes) - kProcessBytes) / size_of(tree).bytes_for_each_sample;
+  std::int64_t part = std::clamp<std::int64_t>(std::llround(most_samples), 1, run.samples_at_once() / 2);
+  while (batch % part != 0) --part;
+  return concat("lower global_batch_size to ", part * run.runtime.ranks,
+                ", with the rate to match, or keep it and add trainer.gradient_accumulation_steps=", batch / part, " to --params_override");
+}
+
 void split_batch(ConfigTree& tree, std::int64_t memory_bytes) {
   constexpr const char* kParts = "trainer.gradient_accumulation_steps";
   if (family_of(tree.experiment()) != Family::kClassification || tree.is_set_by_user(kParts)) return;
@@ -149,7 +156,7 @@ void split_batch(ConfigTree& tree, std::int64_t memory_bytes) {
 
 void check_resources(const Checking& checking) {
   const RunConfig run = read_run_config(checking.tree());
-  if (run.runtime.device == "cpu" || access("/dev/nvidiactl", F_OK) != 0) {
+  if (run.runtime.device == "cpu" || (run.runtime.device != "tpu" && access("/dev/nvidiactl", F_OK) != 0)) {
     check_split(checking, run);
     check_memory(checking, run);
   }

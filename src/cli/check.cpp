@@ -59,15 +59,17 @@ Measured measure(const CheckResult& result, const Launch& launch) {
       result.train_records && std::ranges::none_of(result.findings, [](const CheckFinding& finding) {
         return finding.is_error && finding.code != "missing_path" && finding.code != "schedule_ends_early";
       });
+  if (launch.device == "tpu" && launch.is_partial())
+    throw UserError("one host of a pod cannot compute alone", "--measure", "measure on a TPU with one host");
   const Supervised ended = supervise(
-      {.command = "measure", .mode = has_data ? "train" : "", .config = tree.serialize()}, {.max_restarts = 0}, true);
+      {.command = "measure", .mode = has_data ? "train" : "", .config = tree.serialize()}, {.max_restarts = 0}, true, {.device = launch.device});
   if (ended.code != ExitCode::kOk)
     throw Error(ended.code, "the steps could not be measured: " + ended.status.summary, "", "");
   const Scalars& found = ended.status.metrics;
   measured.parameters = found.at("parameters");
   if (!has_data) return measured;
-  // Ranks on GPUs each have their own, and those on the CPU share its cores.
-  const std::int64_t samples = run.train_data.batch_size / (launch.uses_gpus ? launch.ranks : 1);
+  // Ranks on accelerators each have their own, and those on the CPU share its cores.
+  const std::int64_t samples = run.train_data.batch_size / (launch.device != "cpu" ? launch.ranks : 1);
   const double seconds_per_step =
       found.at("seconds_per_step") * static_cast<double>(samples) / static_cast<double>(measured.batch_size);
   measured.seconds_per_step = seconds_per_step;

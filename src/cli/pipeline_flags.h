@@ -11,6 +11,8 @@ class PipelineFlags {
   void add_to(Command& command);
   // The first of these flags that is given, if any is.
   [[nodiscard]] std::string first_given() const;
+  // It counts only with --use_tpu.
+  [[nodiscard]] std::string tpu_name() const { return use_tpu == true ? values_.at("--tpu_name") : ""; }
   [[nodiscard]] std::vector<Assignment> assignments(const PipelineFile& file, std::vector<std::string>& ignored) const;
 
   std::string path, checkpoint_dir;

@@ -102,7 +102,7 @@ void print_as_table(const Profile& profile) {
 }
 
 ExitCode profile(const ProfileRequest& request, bool json) {
-  const RunFlags::Run run = request.run.resolve();
+  const RunFlags::Run run = request.run.resolve(/*needs_device=*/false);
   const bool training = trains(parse_mode(run.mode));
   Feed feed(all_files(), run.tree, training, nullptr, [] {});
   (json ? print_as_json : print_as_table)(measure(feed, training, request.batches));

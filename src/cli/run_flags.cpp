@@ -22,7 +22,7 @@ namespace {
 void compare_hosts(const std::string& written, const Launch& launch) {
   const auto hosts = written.empty() ? 1 : parse_integer(written);
   if (hosts < 1) throw UserError("--num_workers must be a count of machines, not " + written, "", "leave it out");
-  if (hosts == 1 || launch.launched) return;
+  if (hosts == 1 || launch.is_partial()) return;
   log_warning(concat("--num_workers counts machines, and no cluster is set up, so the run uses this machine's ",
                      count_of(launch.ranks, "device"), "; torchrun or srun starts it on several machines"));
 }
@@ -41,7 +41,8 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
                  "(default: train_and_eval if validation data is given, else train)");
   command.option("--config_file", config_files_, "A YAML or JSON file of settings; may be repeated");
   command.option("--params_override", overrides_, "Settings that win over the files: a.b=1,c=2, or YAML or JSON");
-  command.option("--tpu", tpu_, "Asks for a TPU, unless runtime.device is set");
+  command.option("--tpu", tpu_, "The TPU that this machine is a host of: its name, or local. runtime.device wins over it");
+  command.option("--tpu_zone", tpu_zone_, "");
   command.option("--workers", workers_,
                  "The ranks to start on this machine (default: one for each GPU, or one on the CPU)");
   command.option("--num_workers", hosts_, "");
@@ -55,7 +56,7 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
                            "--save_checkpoint_freq"}) {
     command.option(name, older_[name], "");
   }
-  for (const char* name : {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri", "--tpu_zone",
+  for (const char* name : {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri",
                            "--tpu_gcp_project", "--num_tpu_shards", "--all_reduce_alg", "--num_packs", "--task_index",
                            "--log_steps", "--precision"}) {
     command.option(name, ignored_[name], "");
@@ -76,7 +77,8 @@ std::vector<Assignment> RunFlags::assignments(const std::vector<Assignment>& fla
     }
   };
   add(config_files_, "--config_file");
-  all.push_back({.key = "runtime.tpu", .value = tpu_.empty() ? Value() : Value{.scalar = tpu_}, .origin = "--tpu"});
+  const std::string tpu = tpu_.empty() ? pipeline_.tpu_name() : tpu_;
+  all.push_back({.key = "runtime.tpu", .value = tpu.empty() ? Value() : Value{.scalar = tpu}, .origin = "--tpu"});
   for (const auto& [key, value, flag] : {std::tuple{"trainer.continuous_eval_timeout", eval_timeout_, "--eval_timeout"},
                                          {"runtime.workers", workers_, "--workers"},
                                          {"runtime.num_gpus", gpus_, "--num_gpus"}}) {
@@ -168,7 +170,7 @@ RunFlags::Run RunFlags::resolve_older(std::vector<std::string>& ignored) const {
   return run;
 }
 
-RunFlags::Run RunFlags::resolve() const {
+RunFlags::Run RunFlags::resolve(bool needs_device) const {
   if (std::ranges::count(std::array{experiment_, model_, pipeline_.path}, "") != 2) {
     throw UserError("exactly one of --experiment, --pipeline_config_path and --model is required", "",
                     "give --experiment with one of " + join(experiment_names()));
@@ -183,8 +185,8 @@ RunFlags::Run RunFlags::resolve() const {
   Run run = resolve_dialect(ignored);
   const bool classifies = family_of(run.tree.experiment()) == Family::kClassification;
   if (!classifies) classifier_.refuse(ignored);
-  run.launch = plan_launch(run.tree);
-  if (!run.launch.leads()) log_as_rank(run.launch.launched.value_or(Placement()).rank);
+  if (needs_device || read_device(run.tree) != "tpu") run.launch = plan_launch(run.tree, tpu_zone_);
+  if (!run.launch.leads()) log_as_rank(run.launch.first_rank);
   compare_hosts(hosts_, run.launch);
   if (trains(parse_mode(run.mode))) {
     if (classifies) settle_classifier(run.tree);

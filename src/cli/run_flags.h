@@ -28,7 +28,8 @@ class RunFlags {
   [[nodiscard]] bool reads_file(const std::string& path) const;
   [[nodiscard]] const MeterFlags& meter() const { return meter_; }
   // The defaults, then each --config_file, the other flags, and --params_override. Lists what it ignores.
-  [[nodiscard]] Run resolve() const;
+  // Without `needs_device`, a TPU that is asked for need not be here.
+  [[nodiscard]] Run resolve(bool needs_device = true) const;
 
  private:
   [[nodiscard]] std::vector<Assignment> assignments(const std::vector<Assignment>& flags = {}) const;
@@ -38,7 +39,7 @@ class RunFlags {
   [[nodiscard]] Run resolve_classifier(std::vector<std::string>& ignored) const;
   [[nodiscard]] Run resolve_older(std::vector<std::string>& ignored) const;
 
-  std::string experiment_, model_, mode_, tpu_, model_dir_, eval_timeout_, workers_, hosts_, gpus_;
+  std::string experiment_, model_, mode_, tpu_, tpu_zone_, model_dir_, eval_timeout_, workers_, hosts_, gpus_;
   ClassifierFlags classifier_;
   MeterFlags meter_;
   PipelineFlags pipeline_;

@@ -20,6 +20,7 @@ ExitCode train(TrainRequest& request, bool json) {
   if (model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
   request.leads = find_placement().value_or(Placement()).rank == 0;
   const RunFlags::Run run = request.run.resolve();
+  request.leads = run.launch.leads();
   const Job job{.command = "train",
                 .model_dir = model_dir,
                 .mode = run.mode,

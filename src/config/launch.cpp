@@ -6,6 +6,7 @@
 #include "base/resources.h"
 #include "base/text.h"
 #include "config/run_config.h"
+#include "config/tpu.h"
 
 namespace headway {
 namespace {
@@ -35,16 +36,42 @@ std::int64_t local_ranks(const Section& runtime, std::int64_t gpus) {
   return std::max<std::int64_t>(most > 0 ? std::min(most, gpus) : gpus, 1);
 }
 
+// The hosts of a pod compute together, each with all its chips.
+void spread_over(const Tpu& tpu, const Section& runtime, Launch& launch) {
+  const std::int64_t asked = runtime.integer("workers", 0, kMostLocalRanks);
+  const bool is_pod = tpu.hosts.size() > 1;
+  if (tpu.chips > 0 && asked > 0 && asked != tpu.chips && (asked > 1 || is_pod))
+    runtime.refuse("workers", concat(is_pod ? "" : "1, or ", "this host's ", count_of(tpu.chips, "TPU chip")));
+  launch.own_ranks = asked > 0 ? asked : std::max<std::int64_t>(tpu.chips, 1);
+  launch.ranks = launch.own_ranks * std::ssize(tpu.hosts);
+  launch.first_rank = launch.own_ranks * tpu.host;
+  if (is_pod) launch.leader_address = tpu.hosts[0];
+}
+
 }  // namespace
 
-Launch plan_launch(ConfigTree& tree) {
+Launch plan_launch(ConfigTree& tree, const std::string& tpu_zone) {
   const Section runtime(tree, "runtime");
-  const std::int64_t gpus = runtime.text("device") == "cpu" ? 0 : count_gpus();
-  Launch launch{.launched = find_placement(), .uses_gpus = gpus > 0};
-  if (launch.launched) require_meeting_point();
-  launch.ranks = launch.launched ? launch.launched->ranks : local_ranks(runtime, gpus);
-  if (launch.launched && tree.at("runtime.workers").origin == "--workers")
-    throw UserError("the launcher starts the ranks, so --workers cannot", "--workers", "leave it out");
+  const std::string device = read_device(tree);
+  const std::int64_t gpus = device == "auto" || device == "cuda" ? count_gpus() : 0;
+  Launch launch{.launched = find_placement()};
+  if (gpus > 0) launch.device = "cuda";
+  std::optional<Tpu> tpu;
+  if (device == "tpu") {
+    tpu = find_tpu(runtime.text("tpu"), tpu_zone);
+    launch.device = device;
+  }
+  if (launch.launched) {
+    require_meeting_point();
+    if (tree.at("runtime.workers").origin == "--workers")
+      throw UserError("the launcher starts the ranks, so --workers cannot", "--workers", "leave it out");
+    launch.ranks = launch.launched->ranks;
+    launch.first_rank = launch.launched->rank;
+  } else if (tpu) {
+    spread_over(*tpu, runtime, launch);
+  } else {
+    launch.ranks = launch.own_ranks = local_ranks(runtime, gpus);
+  }
   tree.derive("runtime.ranks", launch.ranks);
   return launch;
 }

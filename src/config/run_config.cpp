@@ -17,27 +17,16 @@ constexpr std::int64_t kMaxMiB = 1 << 30;
 constexpr std::int64_t kMaxBatch = 1 << 20;
 constexpr std::int64_t kMaxSteps = std::int64_t{1} << 40U;
 
-std::string read_device(const Section& runtime) {
-  std::string device = runtime.choice("device", {"auto", "cpu", "cuda", "tpu"});
-  const std::string strategy = runtime.text("distribution_strategy");
-  const bool by_default = device == "auto";
-  if (device == "tpu" || (by_default && (strategy == "tpu" || !runtime.text("tpu").empty()))) {
-    throw UserError("the run asks for a TPU, which is not supported",
-                    "--tpu, runtime.distribution_strategy or runtime.device",
-                    "add runtime.device=cpu or runtime.device=cuda to --params_override");
-  }
-  if (by_default && strategy == "parameter_server")
-    runtime.refuse("distribution_strategy", "mirrored, multi_worker_mirrored, one_device or off");
-  return device;
-}
-
-RuntimeConfig read_runtime(const Section& runtime) {
-  return {.device = read_device(runtime),
-          .wants_bfloat16 = !runtime.is_null("mixed_precision_dtype") &&
-                            runtime.choice("mixed_precision_dtype", {"bfloat16", "float32"}) == "bfloat16",
+RuntimeConfig read_runtime(const ConfigTree& tree) {
+  const Section runtime(tree, "runtime");
+  return {.device = read_device(tree),
+          .precision = runtime.is_null("mixed_precision_dtype") ? "float32" : runtime.choice("mixed_precision_dtype", {"bfloat16", "float16", "float32"}),
           .portable_ops = runtime.choice("ops", {"tuned", "portable"}) == "portable",
+          .gpu_kernels = runtime.flag("gpu_kernels"),
+          .gpu_graph = runtime.flag("gpu_graph"),
           .seed = static_cast<std::uint64_t>(runtime.integer("seed", 0)),
-          .threads = static_cast<int>(runtime.integer("threads", 0, kMaxThreads))};
+          .threads = static_cast<int>(runtime.integer("threads", 0, kMaxThreads)),
+.ranks = read_ranks(tree)};
 }
 
 InitConfig read_init(const Section& task) {
@@ -107,6 +96,16 @@ bool InitConfig::takes(const std::string& module) const {
   return !source.empty() && (std::ranges::count(modules, "all") > 0 || std::ranges::count(modules, module) > 0);
 }
 
+std::string read_device(const ConfigTree& tree) {
+  const Section runtime(tree, "runtime");
+  std::string device = runtime.choice("device", {"auto", "cpu", "cuda", "tpu"});
+  if (device != "auto") return device;
+  const std::string strategy = runtime.text("distribution_strategy");
+  if (strategy == "parameter_server")
+    runtime.refuse("distribution_strategy", "mirrored, multi_worker_mirrored, tpu, one_device or off");
+  return strategy == "tpu" || !runtime.text("tpu").empty() ? "tpu" : device;
+}
+
 std::int64_t read_ranks(const ConfigTree& tree) { return Section(tree, "runtime").integer("ranks", 1, kMaxRanks); }
 
 InputConfig read_input_config(const ConfigTree& tree) {
@@ -158,8 +157,7 @@ DataConfig read_data_config(const ConfigTree& tree, bool training) {
 
 RunConfig read_run_config(const ConfigTree& tree) {
   const Section optimizer_config(tree, "trainer.optimizer_config");
-  RuntimeConfig runtime = read_runtime(Section(tree, "runtime"));
-  runtime.ranks = read_ranks(tree);
+  const RuntimeConfig runtime = read_runtime(tree);
   const DataConfig train_data = read_data_config(tree, true);
   return {.runtime = runtime,
           .input = read_input_config(tree),

@@ -23,9 +23,10 @@ inline bool trains(Mode mode) {
 inline bool evaluates(Mode mode) { return mode != Mode::kTrain; }
 
 struct RuntimeConfig {
-  std::string device = "auto";  // Or cpu, or cuda.
-  bool wants_bfloat16 = false;
+  std::string device = "auto";        // Or cpu, cuda or tpu.
+  std::string precision = "float32";  // Or bfloat16, or float16: what is wanted, if the device has it.
   bool portable_ops = false;
+  bool gpu_kernels = false, gpu_graph = false;
   std::uint64_t seed = 0;
   int threads = 0;  // 0 is every core that the process may use.
   std::int64_t ranks = 1;
@@ -114,6 +115,7 @@ struct RunConfig {
 inline std::string data_key(bool training) { return training ? "task.train_data" : "task.validation_data"; }
 
 // These throw UserError for a value that is wrong or not supported.
+std::string read_device(const ConfigTree& tree);
 std::int64_t read_ranks(const ConfigTree& tree);
 InputConfig read_input_config(const ConfigTree& tree);
 HealthConfig read_health_config(const ConfigTree& tree);

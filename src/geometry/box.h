@@ -10,16 +10,16 @@ namespace headway {
 struct Box {
   float ymin = 0, xmin = 0, ymax = 0, xmax = 0;
 
-  [[nodiscard]] float height() const { return ymax - ymin; }
-  [[nodiscard]] float width() const { return xmax - xmin; }
-  [[nodiscard]] float area() const { return height() * width(); }
+  [[nodiscard]] constexpr float height() const { return ymax - ymin; }
+  [[nodiscard]] constexpr float width() const { return xmax - xmin; }
+  [[nodiscard]] constexpr float area() const { return height() * width(); }
   bool operator==(const Box&) const = default;
 };
 
 // Added to sizes before they divide.
 constexpr float kBoxEpsilon = 1e-8F;
 
-inline float iou(const Box& a, const Box& b, float epsilon = kBoxEpsilon) {
+constexpr float iou(const Box& a, const Box& b, float epsilon = kBoxEpsilon) {
   const float height = std::max(0.0F, std::min(a.ymax, b.ymax) - std::max(a.ymin, b.ymin));
   const float width = std::max(0.0F, std::min(a.xmax, b.xmax) - std::max(a.xmin, b.xmin));
   const float shared = height * width;

@@ -14,21 +14,23 @@ namespace {
 
 // After one rank has failed, for the others to fail too.
 constexpr double kGraceSeconds = 10;
+// Where the hosts of a pod meet.
+constexpr int kPodPort = 29500;
 
-// Process groups are made in Python, which then hands over to the same library that a lone worker runs.
-std::vector<std::string> rank_command(std::int64_t rank, const Launch& launch, int port) {
+// Process groups and the TPU's runtime start in Python, which then hands over to the library that a lone worker runs.
+std::vector<std::string> rank_command(std::int64_t own, const Launch& launch, int port) {
+  const std::int64_t rank = launch.first_rank + own;
   std::vector<std::string> command{"/usr/bin/env"};
   if (!launch.launched) {
+    if (!launch.is_partial()) command.emplace_back("GLOO_SOCKET_IFNAME=lo");
     command.insert(command.end(),
-                   {concat("RANK=", rank), concat("WORLD_SIZE=", launch.ranks), concat("LOCAL_RANK=", rank),
-                    concat("LOCAL_WORLD_SIZE=", launch.ranks), "MASTER_ADDR=127.0.0.1", concat("MASTER_PORT=", port),
-                    "GLOO_SOCKET_IFNAME=lo", "TORCHELASTIC_USE_AGENT_STORE=False"});
+                   {concat("RANK=", rank), concat("WORLD_SIZE=", launch.ranks), concat("LOCAL_RANK=", own),
+                    concat("LOCAL_WORLD_SIZE=", launch.own_ranks), "MASTER_ADDR=" + launch.leader_address, concat("MASTER_PORT=", port),
+                    "TORCHELASTIC_USE_AGENT_STORE=False"});
   }
-  const std::string python = environment_variable("HEADWAY_PYTHON");
-  command.insert(command.end(),
-                 {python.empty() ? std::string(program_folder() / "python3") : python,
-                  program_folder() / "../lib/headway_rank.py", concat(rank), concat(launch.ranks),
-                  launch.uses_gpus ? concat(launch.launched ? launch.launched->local_rank : rank) : "cpu"});
+  const Placement local = launch.launched.value_or(Placement{.local_rank = own, .local_ranks = launch.own_ranks});
+  std::ranges::copy(python_command("headway_rank.py"), std::back_inserter(command));
+  command.insert(command.end(), {concat(rank), concat(launch.ranks), concat(local.local_rank), concat(local.local_ranks), launch.device});
   return command;
 }
 
@@ -59,14 +61,13 @@ bool Crew::Member::is_stopped() const { return process_state(process.pid()) == '
 Crew::Crew(const Job& job, const Launch& launch, bool keep_stdout_clean) {
   const ChildProcess::Options options{
       .input = serialize_job(job), .pipe_fd = kHeartbeatFd, .stdout_to_stderr = keep_stdout_clean};
-  if (launch.ranks == 1) {
+  if (launch.ranks == 1 && launch.device != "tpu") {
     members_.emplace_back("the worker", std::vector<std::string>{program_folder() / "headway-worker"}, options);
     return;
   }
-  const int port = launch.launched ? 0 : unused_port();
-  for (std::int64_t rank = 0; rank < launch.ranks; ++rank) {
-    if (launch.launched && launch.launched->rank != rank) continue;
-    members_.emplace_back(concat("rank ", rank), rank_command(rank, launch, port), options);
+  const int port = launch.is_partial() ? kPodPort : unused_port();
+  for (std::int64_t own = 0; own < launch.own_ranks; ++own) {
+    members_.emplace_back(launch.ranks > 1 ? concat("rank ", launch.first_rank + own) : "the worker", rank_command(own, launch, port), options);
   }
 }
 

@@ -46,7 +46,7 @@ class Supervisor {
   Supervisor(const Job& job, const HealthConfig& health, bool keep_stdout_clean, const Launch& launch)
       : job_(job),
         launch_(launch),
-        max_restarts_(launch.launched ? 0 : health.max_restarts),
+        max_restarts_(launch.is_partial() ? 0 : health.max_restarts),
         keep_stdout_clean_(keep_stdout_clean),
         writer_(all_files(), join_path(job.model_dir, kStatusFile)),
         earlier_(keeps_status(job, launch) ? writer_.read_earlier() : std::nullopt),
@@ -101,7 +101,7 @@ class Supervisor {
       if (reports_.saves > saves) restarts = 0;
       if (restarts >= max_restarts_ || stop_signal_count() > 0) {
         ending_ = {fault.code == "stalled" ? Verdict::kStalled : Verdict::kStopped, fault};
-        log_error(IoError(fault.message, launch_.launched ? "" : "after " + count_of(restarts, "restart"), fault.hint));
+        log_error(IoError(fault.message, launch_.is_partial() ? "" : "after " + count_of(restarts, "restart"), fault.hint));
         return ExitCode::kProblem;
       }
       account_.count_restart();

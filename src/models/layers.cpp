@@ -1,9 +1,11 @@
 #include "models/layers.h"
 
-#include <ATen/ops/batch_norm.h>
+
 #include <ATen/ops/linear.h>
 
 #include <cmath>
+
+#include "ops/batch_norm.h"
 
 namespace headway {
 namespace {
@@ -68,22 +70,7 @@ NormState BatchNorm::state(const Pass& pass) const {
 }
 
 Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input) const {
-  const Weights& w = pass.weights;
-  const NormState norm = state(pass);
-  if (norm.learns && config_.shared_by > 1)
-    return pass.replicas.batch_norm(input, norm, config_.shared_by, config_.unbiased);
-  const auto normalize = [&](const Tensor& variance) {
-    return at::batch_norm(input, norm.scale, norm.shift, norm.mean, variance, norm.learns, norm.share, norm.epsilon,
-                          /*cudnn_enabled=*/true);
-  };
-  if (!norm.learns || config_.unbiased) return normalize(w[variance_]);
-  // LibTorch always blends in the unbiased variance, so the stored one is scaled to match, and back.
-  const std::int64_t count = input.numel() / input.size(1);
-  const double bias = 1 - 1 / static_cast<double>(count);
-  const Tensor variance = w[variance_] / bias;
-  Tensor normed = normalize(variance);
-  w[variance_].copy_(variance * bias);
-  return normed;
+  return batch_norm(input, state(pass), {.replicas = pass.replicas, .group = config_.shared_by, .unbiased = config_.unbiased}, pass.form);
 }
 
 Tensor BatchNorm::fused(const Pass& pass, const Tensor& input, Activation activation, const Tensor& shortcut) const {

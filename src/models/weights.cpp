@@ -1,6 +1,7 @@
 #include "models/weights.h"
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/empty.h>
 
 #include <cmath>
@@ -40,6 +41,12 @@ Tensor initial_value(const WeightSpec& spec, std::uint64_t seed) {
     default:
       return tensor.fill_(value);
   }
+}
+
+Weights on_host(Weights weights) {
+  const at::NoGradGuard no_grad;
+  for (Tensor& weight : weights) weight = weight.cpu();
+  return weights;
 }
 
 Tensor empty_weight(at::IntArrayRef shape) {

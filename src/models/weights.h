@@ -57,6 +57,9 @@ Tensor initial_value(const WeightSpec& spec, std::uint64_t seed);
 // Room for a weight on the CPU: float32, and channels last if it has four dimensions.
 Tensor empty_weight(at::IntArrayRef shape);
 
+// Those that are on the CPU already are not copied.
+Weights on_host(Weights weights);
+
 // One run through a model.
 struct Pass {
   const Weights& weights;

@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "ops/blend_kernels.h"
+#include "ops/cuda/launch.h"
 
 namespace headway {
 namespace {
@@ -44,9 +45,41 @@ struct TunedBlend : torch::autograd::Function<TunedBlend> {
   }
 };
 
+template <typename Body>
+void visit_type(const Tensor& values, const Body& body) {
+  if (values.scalar_type() == at::kBFloat16) return body(c10::BFloat16());
+  if (values.scalar_type() == at::kHalf) return body(c10::Half());
+  body(float());
+}
+
+struct CudaBlend : torch::autograd::Function<CudaBlend> {
+  static Tensor forward(AutogradContext* context, const Tensor& rows, const Tensor& index, const Tensor& weights) {
+    context->save_for_backward({index, weights});
+    context->saved_data["rows"] = rows.size(0);
+    const BlendPlan plan = plan_of(index, weights, rows.size(1));
+    Tensor output = rows.new_empty({plan.outputs, plan.channels});
+    visit_type(rows, [&]<typename T>(T) {
+      launch(rows.device(), kernels::Blend<T>{rows.const_data_ptr<T>(), plan.index, plan.weights, output.data_ptr<T>(), plan.outputs, plan.channels});
+    });
+    return output;
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const Tensor incoming = gradients[0].contiguous();
+    const BlendPlan plan = plan_of(saved[0], saved[1], incoming.size(1));
+    const Tensor sums = saved[1].new_zeros({context->saved_data["rows"].toInt(), plan.channels});
+    visit_type(incoming, [&]<typename T>(T) {
+      launch(sums.device(), kernels::BlendGradient<T>{incoming.const_data_ptr<T>(), plan.index, plan.weights, sums.data_ptr<float>(), plan.outputs, plan.channels});
+    });
+    return {sums.to(incoming.scalar_type()), Tensor(), Tensor()};
+  }
+};
+
 }  // namespace
 
 Tensor blend_rows(const Tensor& rows, const Tensor& index, const Tensor& weights, Form form) {
+  if (form == Form::kCuda) return CudaBlend::apply(rows.contiguous(), index.contiguous(), weights.contiguous());
   // Many samples add into one row's gradient, which bfloat16 would round away.
   const Tensor wide = widened(rows);
   if (form == Form::kTuned) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "geometry/box.h"
+#include "ops/cuda/launch.h"
 
 namespace headway {
 namespace {
@@ -28,6 +29,19 @@ Tensor pairwise_iou(const Tensor& a, const Tensor& b) {
   };
   const Tensor shared = shared_length(0) * shared_length(1);
   return shared / (box_areas(a).unsqueeze(-1) + box_areas(b).unsqueeze(-2) - shared + kBoxEpsilon);
+}
+
+Matches match_boxes(const Tensor& candidates, const Tensor& objects, const Tensor& real, Form form) {
+  if (form != Form::kCuda) {
+    const Tensor real_pair = (candidates.amax(2) >= 0).unsqueeze(2) & real.unsqueeze(1);  // [B, N, M]
+    const auto [overlap, object] = at::where(real_pair, pairwise_iou(candidates, objects), -1).max(2);
+    return {.overlap = overlap, .object = object};
+  }
+  const Tensor own = candidates.contiguous(), others = objects.contiguous(), is_real = real.contiguous();
+  Matches matches{.overlap = own.new_empty(own.sizes().slice(0, 2)), .object = own.new_empty(own.sizes().slice(0, 2), at::kLong)};
+  launch(own.device(), kernels::Match{boxes_in(own), boxes_in(others), is_real.const_data_ptr<bool>(), matches.overlap.data_ptr<float>(),
+                                      matches.object.data_ptr<std::int64_t>(), own.size(0), own.size(1), others.size(1)});
+  return matches;
 }
 
 Tensor encode_boxes(const Tensor& boxes, const Tensor& anchors, BoxCode code) {

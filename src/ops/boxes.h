@@ -14,6 +14,13 @@ struct BoxCode {
 
 // [..., N, 4] and [..., M, 4] give [..., N, M].
 Tensor pairwise_iou(const Tensor& a, const Tensor& b);
+struct Matches {
+  Tensor overlap, object;  // [B, N] each. Without a match they are -1 and 0.
+};
+// For each of `candidates` [B, N, 4], the first of the `objects` [B, M, 4] with the highest IoU, among those that are
+// `real` [B, M]. A candidate whose edges are all negative is padding, and matches none.
+Matches match_boxes(const Tensor& candidates, const Tensor& objects, const Tensor& real, Form form);
+
 Tensor encode_boxes(const Tensor& boxes, const Tensor& anchors, BoxCode code);
 Tensor decode_boxes(const Tensor& deltas, const Tensor& anchors, BoxCode code);
 Tensor clip_boxes(const Tensor& boxes, ImageSize window);

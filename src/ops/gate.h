@@ -20,15 +20,13 @@ class Gate {
     std::vector<Tensor> before;
     for (std::size_t i = 0; flag_.defined() && i < changed.size(); ++i) before.push_back(changed[i].clone());
     change();
-    for (std::size_t i = 0; i < before.size(); ++i) keep_or_undo(changed[i], before[i]);
+    for (std::size_t i = 0; i < before.size(); ++i) changed[i].copy_(at::where(flag_, changed[i], before[i]));
   }
 
   [[nodiscard]] bool is_known_open() const { return !flag_.defined() && !is_shut_; }
-  // For a change that is made already.
-  void keep_or_undo(const Tensor& changed, const Tensor& before) const {
-    if (flag_.defined()) changed.copy_(at::where(flag_, changed, before));
-    if (is_shut_) changed.copy_(before);
-  }
+  [[nodiscard]] bool is_known_shut() const { return is_shut_; }
+  // Undefined if the answer is known.
+  [[nodiscard]] const Tensor& flag() const { return flag_; }
 
  private:
   Tensor flag_;

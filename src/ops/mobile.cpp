@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "ops/batch_norm.h"
 #include "ops/mobile_kernels.h"
 
 namespace headway {
@@ -202,7 +203,7 @@ Tensor norm_activate_add(const Tensor& input, const NormState& state, Activation
                          Form form) {
   const double ceiling = std::array<double, 3>{0, INFINITY, 6}.at(static_cast<std::size_t>(activation));
   const bool is_tuned = form == Form::kTuned && input.scalar_type() == at::kFloat;
-  // One value has no unbiased variance, so it leaves the moving statistics alone.
+  
   const bool is_lone = state.learns && input.numel() == input.size(1);
   const auto added = shortcut.defined() && is_tuned ? std::optional(channels_last(shortcut)) : std::nullopt;
   if (is_tuned && state.learns && !is_lone)
@@ -210,10 +211,7 @@ Tensor norm_activate_add(const Tensor& input, const NormState& state, Activation
   if (is_tuned && !state.learns && !at::GradMode::is_enabled())
     return apply_norm(channels_last(input), facts_of(state.mean, state.variance, state), ceiling,
                       added.value_or(Tensor()));
-  return activate_add(at::batch_norm(input, state.scale, state.shift, is_lone ? Tensor() : state.mean,
-                                     is_lone ? Tensor() : state.variance, state.learns, state.share, state.epsilon,
-                                     /*cudnn_enabled=*/true),
-                      activation, shortcut);
+  return activate_add(batch_norm(input, state, {}, form), activation, shortcut);
 }
 
 Tensor activate_add(Tensor values, Activation activation, const Tensor& shortcut) {

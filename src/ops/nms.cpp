@@ -6,6 +6,7 @@
 
 #include "geometry/box.h"
 #include "ops/boxes.h"
+#include "ops/cuda/launch.h"
 
 namespace headway {
 namespace {
@@ -58,9 +59,23 @@ NmsResult tuned_nms(const Tensor& boxes, const Tensor& valid, double threshold, 
   return {.keep = keep, .unsettled = at::zeros({}, at::kLong)};
 }
 
+NmsResult cuda_nms(const Tensor& boxes, const Tensor& valid, double threshold, std::int64_t max_kept) {
+  const kernels::BoxGroups all{.groups = boxes.size(0), .count = boxes.size(1)};
+  const Tensor overlaps = boxes.new_empty({all.groups, all.count, all.words()}, at::kLong);
+  const Tensor suppressed = overlaps.new_zeros({all.groups, all.words()});
+  const Tensor keep = valid.new_empty(valid.sizes());
+  const auto words = [](const Tensor& tensor) { return static_cast<std::uint64_t*>(tensor.data_ptr()); };
+  launch(boxes.device(), kernels::MarkOverlaps{all, boxes_in(boxes), static_cast<float>(threshold), words(overlaps)});
+  for (std::int64_t word = 0; word < all.words(); ++word) {
+    launch(boxes.device(), kernels::SettleWord{all, word, words(overlaps), valid.const_data_ptr<bool>(), words(suppressed), keep.data_ptr<bool>()});
+  }
+  return {.keep = keep & (keep.cumsum(1) <= max_kept), .unsettled = overlaps.new_zeros({})};
+}
+
 }  // namespace
 
 NmsResult non_max_suppression(const Tensor& boxes, const Tensor& valid, double iou, std::int64_t max_kept, Form form) {
+  if (form == Form::kCuda) return cuda_nms(boxes.contiguous(), valid.contiguous(), iou, max_kept);
   return form == Form::kTuned ? tuned_nms(boxes.contiguous(), valid.contiguous(), iou, max_kept)
                               : portable_nms(boxes, valid, iou, max_kept);
 }

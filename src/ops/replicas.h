@@ -15,9 +15,12 @@ class Replicas : public Peers {
   [[nodiscard]] virtual Wait start_sum(const Tensor& /*values*/) const {
     return [] {};
   }
+  // The same for many, as one operation of a compiled step.
+  virtual void sum_in_graph(const std::vector<Tensor>& tensors) const {
+    for (const Tensor& values : tensors) start_sum(values)();
+  }
   virtual void copy_from_leader(const std::vector<Tensor>& /*tensors*/) const {}
-  // For something else that blocks until the other ranks have come, such as reading a sum from a GPU.
-  virtual void await(const Wait& wait) const { wait(); }
+  
   // In all waits for the others so far.
   [[nodiscard]] virtual double seconds_waited() const { return 0; }
   // "rank 2 on node-7".

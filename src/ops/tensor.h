@@ -21,9 +21,14 @@ namespace headway {
 using at::Tensor;
 using NamedTensors = std::map<std::string, Tensor>;
 
-// Portable: ATen calls alone, with static shapes and nothing read back, for any device.
-// Tuned: our own CPU code, which may skip padding. It gives the portable form's result, up to rounding.
-enum class Form : std::uint8_t { kPortable, kTuned };
+// The ways to compute an operation. All give the same result, up to rounding. All but kTuned have static shapes, and
+// read nothing back.
+enum class Form : std::uint8_t {
+  kPortable,  // ATen calls alone, for any device.
+  kTuned,     // Our own CPU code, which may skip padding.
+  kCuda,      // Our own CUDA kernels where there are any, and else portable.
+  kSpeltOut,  // Portable, but in elementary operations where XLA lacks the compound one. It fuses them again.
+};
 
 // Of a contiguous float32 tensor on the CPU. It lasts as long as that tensor's memory does.
 inline std::span<const float> floats_of(const Tensor& tensor) {

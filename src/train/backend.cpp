@@ -3,7 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/from_blob.h>
-#include <dlfcn.h>
+
 #include <malloc.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -12,37 +12,11 @@
 #include "base/placement.h"
 #include "base/resources.h"
 #include "base/text.h"
+#include "ops/cuda/launch.h"
+#include "train/gpu.h"
 
 namespace headway {
 namespace {
-
-constexpr const char* kDriver = "libcuda.so.1";
-
-// Why no GPU can be used, or empty if one can. The CUDA half of LibTorch is loaded only on a machine with a driver.
-std::string load_cuda() {
-  if (dlopen(kDriver, RTLD_LAZY) == nullptr) return "no NVIDIA driver is installed";
-  if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr)
-    return "the installed torch has no working CUDA support";
-  return at::hasCUDA() ? "" : "the driver offers no GPU that the installed torch can use";
-}
-
-// From Ampere on. The driver is asked directly, as LibTorch's call for this needs the CUDA toolkit's headers.
-bool gpu_has_bfloat16() {
-  constexpr int kComputeCapabilityMajor = 75;
-  void* driver = dlopen(kDriver, RTLD_LAZY);
-  const auto get_device = reinterpret_cast<int (*)(int*, int)>(dlsym(driver, "cuDeviceGet"));
-  const auto get_attribute = reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver, "cuDeviceGetAttribute"));
-  int device = 0;
-  int major = 0;
-  return get_device(&device, 0) == 0 && get_attribute(&major, kComputeCapabilityMajor, device) == 0 && major >= 8;
-}
-
-std::int64_t gpu_memory() {
-  const auto get_total =
-      reinterpret_cast<int (*)(std::size_t*, int)>(dlsym(dlopen(kDriver, RTLD_LAZY), "cuDeviceTotalMem_v2"));
-  std::size_t bytes = 0;
-  return get_total(&bytes, 0) == 0 ? static_cast<std::int64_t>(bytes) : INT64_MAX;
-}
 
 bool cpu_has_bfloat16() {
 #ifdef __aarch64__
@@ -61,6 +35,51 @@ void prepare_cpu() {
   mallopt(M_TRIM_THRESHOLD, -1);
 }
 
+// A device, before the precision is chosen.
+struct Place {
+  Backend backend;
+  std::string name;
+  bool has_bfloat16, has_float16;
+};
+
+Place on_cpu(const RuntimeConfig& config) {
+  prepare_cpu();
+  return {.backend = {.form = config.portable_ops ? Form::kPortable : Form::kTuned, .memory_bytes = available_resources().memory_bytes},
+          .name = "the CPU with " + count_of(at::get_num_threads(), "thread"),
+          .has_bfloat16 = cpu_has_bfloat16(),
+          .has_float16 = false};
+}
+
+Place on_gpu(const RuntimeConfig& config, int gpus) {
+  constexpr int kVolta = 70, kAmpere = 80;
+  // Slurm may show each task only its own GPU.
+  const auto index = static_cast<c10::DeviceIndex>(find_placement().value_or(Placement()).local_rank % gpus);
+  const Card card = describe_gpu(index);
+  Backend backend{.device = {at::kCUDA, index}, .form = Form::kPortable, .memory_bytes = card.memory_bytes};
+  backend.accelerator = start_gpu(backend.device, card);
+  if (config.gpu_kernels || config.gpu_graph) std::ignore = cuda_plugin();
+  if (config.gpu_kernels && !config.portable_ops) backend.form = Form::kCuda;
+  if (config.gpu_graph) backend.record = cuda_plugin().record;
+  return {.backend = backend,
+          .name = concat("the ", card.name, backend.form == Form::kCuda ? " with our CUDA kernels" : ""),
+          .has_bfloat16 = card.capability >= kAmpere,
+          .has_float16 = card.capability >= kVolta};
+}
+
+Place find_place(const RuntimeConfig& config, const std::shared_ptr<HostedAccelerator>& tpu) {
+  if (tpu) {
+    return {.backend = {.device = {at::kXLA, 0}, .form = Form::kSpeltOut, .memory_bytes = tpu->memory_bytes(), .accelerator = tpu},
+            .name = tpu->name(), .has_bfloat16 = true, .has_float16 = false};
+  }
+  if (config.device == "tpu")
+    throw UserError("only `train` and `check` compute on a TPU", "runtime.device", "set runtime.device to auto, cpu or cuda");
+  const int gpus = config.device == "cpu" ? 0 : count_gpus();
+  if (gpus > 0) return on_gpu(config, gpus);
+  if (config.device != "cuda") return on_cpu(config);
+  throw UserError("cannot use a GPU: no NVIDIA driver offers one", "runtime.device",
+                  "install the driver and check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or set runtime.device=cpu");
+}
+
 }  // namespace
 
 NamedTensors Backend::upload(const Batch& batch) const {
@@ -70,35 +89,37 @@ NamedTensors Backend::upload(const Batch& batch) const {
     shape.insert(shape.begin(), batch.size());
     const auto type =
         visit_element_type(field.spec.type, []<typename T>(T) { return c10::CppTypeToScalarType<T>::value; });
-    tensors[name] = at::from_blob(field.data.get(), shape, [owner = field.data](void*) {}, type).to(device);
+    tensors[name] = at::from_blob(field.data.get(), shape, [owner = field.data](void*) {}, type);
   }
-  return tensors;
+  return accelerator->upload(std::move(tensors));
 }
 
-Backend start_backend(const RuntimeConfig& config, const Replicas& replicas) {
-  const std::string no_gpu = config.device == "cpu" ? "the CPU was asked for" : load_cuda();
-  if (config.device == "cuda" && !no_gpu.empty()) {
-    throw UserError("cannot use a GPU: " + no_gpu, "runtime.device", "check `nvidia-smi`, or set runtime.device=cpu");
+void Backend::download(const std::vector<Tensor*>& results) const {
+  accelerator->end_step();
+  for (Tensor* result : results) {
+    if (result->defined()) *result = result->cpu().contiguous();
   }
-  const bool on_gpu = no_gpu.empty();
-  const int threads = config.threads > 0 ? config.threads : available_resources().cores;
-  at::set_num_threads(threads);
-  if (!on_gpu) prepare_cpu();
+}
 
-  const Tensor lacking = at::zeros({1}).fill_((on_gpu ? gpu_has_bfloat16() : cpu_has_bfloat16()) ? 0 : 1);
-  replicas.start_sum(lacking)();
-  const bool native = lacking.item<float>() == 0;
-  const bool bfloat16 = config.wants_bfloat16 && native;
-  const std::string place = on_gpu ? "the GPU" : "the CPU with " + count_of(threads, "thread");
-  const auto gpu = on_gpu ? find_placement().value_or(Placement()).local_rank % count_gpus() : 0;
-  log_info(concat(replicas.size() > 1 ? concat(replicas.size(), " ranks, each ") : "", "computing on ", place, ", in ",
-                  bfloat16 ? "bfloat16" : "float32",
-                  config.wants_bfloat16 && !native ? " as it has no native bfloat16" : ""));
-  return {.device = on_gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)) : at::Device(at::kCPU),
-          .dtype = bfloat16 ? at::kBFloat16 : at::kFloat,
-          .form = on_gpu || config.portable_ops ? Form::kPortable : Form::kTuned,
-          .memory_bytes = on_gpu ? gpu_memory() : available_resources().memory_bytes,
-          .replicas = &replicas};
+Backend start_backend(const RuntimeConfig& config, const Replicas& replicas, const std::shared_ptr<HostedAccelerator>& tpu) {
+  at::set_num_threads(config.threads > 0 ? config.threads : available_resources().cores);
+  auto [backend, name, has_bfloat16, has_float16] = find_place(config, tpu);
+  const auto all_have = [&](bool has) {
+    const Tensor lacking = at::zeros({1}).fill_(has ? 0 : 1);
+    replicas.start_sum(lacking)();
+    return lacking.item<float>() == 0;
+  };
+  const bool bfloat16 = all_have(has_bfloat16), float16 = all_have(has_float16);
+  std::string precision = config.precision;
+  if (precision == "bfloat16" && !bfloat16) precision = "float16";
+  if (precision == "float16" && !float16) precision = bfloat16 ? "bfloat16" : "float32";
+  log_info(concat(replicas.size() > 1 ? concat(replicas.size(), " ranks, each ") : "", "computing on ", name, ", in ", precision,
+                  precision == "float16" ? " with loss scaling" : "",
+                  precision != config.precision ? " as it has no native " + config.precision : ""));
+  if (precision != "float32") backend.dtype = precision == "float16" ? at::kHalf : at::kBFloat16;
+  backend.sends_bytes = precision != "float32" && !backend.device.is_cpu();
+  backend.replicas = &replicas;
+  return backend;
 }
 
 }  // namespace headway

@@ -9,18 +9,13 @@ constexpr std::array kFlags{&Ballot::withdraws, &Ballot::stops, &Ballot::saves, 
 
 }  // namespace
 
-Tensor Ballot::cast(const Replicas& replicas) const {
-  Tensor row = at::zeros({std::ssize(kFlags) + replicas.size()}, at::kFloat);
-  auto* next = row.data_ptr<float>();
+Ballot Ballot::count(const Replicas& replicas) const {
+  const Tensor votes = at::zeros({std::ssize(kFlags) + replicas.size()}, at::kFloat);
+  auto* next = votes.data_ptr<float>();
   for (const auto flag : kFlags) *next++ = this->*flag ? 1 : 0;
   if (!busy_seconds.empty()) next[replicas.rank()] = static_cast<float>(busy_seconds[0]);
-  return row;
-}
-
-Ballot Ballot::count(const Replicas& replicas, const Tensor& sums) {
-  Tensor on_host;
-  replicas.await([&] { on_host = sums.to(at::kCPU, at::kFloat); });
-  const auto row = floats_of(on_host);
+  replicas.start_sum(votes)();
+  const auto row = floats_of(votes);
   Ballot counted{.busy_seconds = {row.begin() + std::ssize(kFlags), row.end()}};
   for (std::size_t i = 0; i < kFlags.size(); ++i) counted.*kFlags.at(i) = row[i] > 0;
   return counted;

@@ -22,9 +22,9 @@ class DenoisingEvaluator final : public Evaluator {
     std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const NamedTensors inputs = backend_.upload(batch);
-    const Tensor on_device = model_.clean(backend_.pass(weights, false), inputs.at(field::kNoisy));
-    const Tensor losses = denoising_loss(on_device, inputs.at(field::kClean), inputs.at(field::kNoisy)).cpu();
-    const Tensor cleaned = on_device.cpu().contiguous();
+    Tensor cleaned = model_.clean(backend_.pass(weights, false), inputs.at(field::kNoisy));
+    Tensor losses = denoising_loss(cleaned, inputs.at(field::kClean), inputs.at(field::kNoisy));
+    backend_.download({&cleaned, &losses});
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       if (!batch.notes[row].present) continue;
       const auto clean = batch.row<float>(field::kClean, row);

@@ -62,15 +62,13 @@ DetectionTask::Found DetectionTask::find_objects(const Weights& weights, const B
   NamedTensors inputs = backend_.upload(batch);
   for (auto& entry : inputs) entry.second = entry.second.slice(0, 0, rows);
   Detections detections = detect(backend_.pass(weights, false), inputs);
-  for (Tensor* tensor :
-       {&detections.found.boxes, &detections.found.scores, &detections.found.classes, &detections.masks}) {
-    if (tensor->defined()) *tensor = tensor->cpu().contiguous();
-  }
+  std::vector<Tensor*> results{&detections.found.boxes, &detections.found.scores, &detections.found.classes, &detections.found.nms_unsettled, &detections.masks};
+  for (auto& entry : detections.losses) results.push_back(&entry.second);
+  backend_.download(results);
   if (detections.found.nms_unsettled.item<std::int64_t>() > 0) {
     log_warning("non-maximum suppression did not settle for a batch, so a few of its boxes may be doubled or missing");
   }
-  for (const auto& [name, on_device] : detections.losses) {
-    const Tensor losses = on_device.cpu().contiguous();
+  for (const auto& [name, losses] : detections.losses) {
     for (std::int64_t row = 0; row < rows; ++row)
       found.losses[name] += batch.notes[row].present ? floats_of(losses)[row] : 0;
   }

@@ -6,6 +6,7 @@ namespace headway {
 
 GradientBuckets::GradientBuckets(const Replicas& replicas, std::vector<Tensor> trained, std::int64_t bucket_bytes)
     : replicas_(replicas), trained_(std::move(trained)), places_(trained_.size()), bucket_of_(trained_.size()) {
+  if (bucket_bytes == 0) return;
   for (std::size_t end = trained_.size(), begin = end; end > 0; end = begin) {
     std::int64_t count = 0;
     while (begin > 0 && count * trained_[0].element_size() < bucket_bytes) count += trained_[--begin].numel();
@@ -23,7 +24,7 @@ GradientBuckets::GradientBuckets(const Replicas& replicas, std::vector<Tensor> t
 }
 
 GradientBuckets::~GradientBuckets() {
-  for (std::size_t weight = 0; weight < trained_.size(); ++weight) trained_[weight].remove_hook(hooks_[weight]);
+  for (std::size_t weight = 0; weight < hooks_.size(); ++weight) trained_[weight].remove_hook(hooks_[weight]);
 }
 
 // Returning the place lets the gradient's own memory go.
@@ -37,7 +38,14 @@ Tensor GradientBuckets::take(std::size_t weight, const Tensor& gradient) {
   return places_[weight];
 }
 
-std::vector<Tensor> GradientBuckets::start(const std::function<void()>& backward, std::vector<Tensor> earlier) {
+std::vector<Tensor> GradientBuckets::start(const std::function<std::vector<Tensor>()>& backward, std::vector<Tensor> earlier) {
+  if (buckets_.empty()) {
+    std::vector<Tensor> gradients = backward();
+    for (std::size_t i = 0; i < earlier.size(); ++i) gradients[i].add_(earlier[i]);
+    for (Tensor& gradient : gradients) gradient = gradient.contiguous();
+    replicas_.sum_in_graph(gradients);
+    return gradients;
+  }
   for (Bucket& bucket : buckets_) bucket.missing = bucket.weights;
   earlier_ = std::move(earlier);
   is_collecting_ = true;

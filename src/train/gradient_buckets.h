@@ -10,6 +10,7 @@ class GradientBuckets {
  public:
   static constexpr std::int64_t kBytes = 16 << 20;
 
+  // With 0 bytes there are no buckets, but one sum after the pass, which a compiler then schedules.
   GradientBuckets(const Replicas& replicas, std::vector<Tensor> trained, std::int64_t bucket_bytes = kBytes);
   GradientBuckets(const GradientBuckets&) = delete;
   GradientBuckets& operator=(const GradientBuckets&) = delete;
@@ -18,7 +19,7 @@ class GradientBuckets {
   [[nodiscard]] const Replicas& replicas() const { return replicas_; }
   // `backward` must compute a gradient for each of the trained weights. `earlier` is added to them, unless it is empty.
   // The result holds the sums after wait(), and until the next call.
-  std::vector<Tensor> start(const std::function<void()>& backward, std::vector<Tensor> earlier);
+  std::vector<Tensor> start(const std::function<std::vector<Tensor>()>& backward, std::vector<Tensor> earlier);
   void wait();
 
  private:

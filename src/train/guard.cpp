@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "train/optimizer.h"
 
 namespace headway {
 namespace {
@@ -34,26 +35,20 @@ bool all_finite(const Weights& weights) {
 
 }  // namespace
 
-void Guard::add(const StepResult& result, std::vector<std::int64_t> records) {
-  pending_.push_back(
-      {.identity = {.step = record_.step, .records = std::move(records)},
-       .next_sample = record_.next_sample,
-       .facts = at::stack({result.scalars.at("total_loss"), result.kernel_squares, result.is_finite.to(at::kFloat)})});
+void Guard::add(PendingFacts facts, std::vector<std::int64_t> records) {
+  pending_.push_back({.identity = {.step = record_.step, .records = std::move(records)}, .next_sample = record_.next_sample, .facts = std::move(facts)});
 }
 
 bool Guard::is_due() const { return pending_.size() >= kStepsPerReview; }
 
-void Guard::review(const std::function<void(const Withheld&)>& report) {
-  if (pending_.empty()) return;
-  const std::vector<Pending> steps = std::exchange(pending_, {});
-  std::vector<Tensor> rows(steps.size());
-  std::ranges::transform(steps, rows.begin(), &Pending::facts);
-  const Tensor on_host = at::stack(rows).cpu();
-  for (auto facts = floats_of(on_host); const Pending& step : steps) {
-    require_sound_weights(facts[1], step.identity.step, step.next_sample);
-    if (facts[2] == 0) report(step.identity);
-    judge(step, facts[0], facts[1], facts[2] != 0);
-    facts = facts.subspan(3);
+void Guard::review(LossMeter& meter, const std::function<void(const Withheld&)>& report) {
+  for (const Pending& step : std::exchange(pending_, {})) {
+    const StepFacts facts = step.facts.read();
+    meter.add(facts);
+    require_sound_weights(facts.kernel_squares, step.identity.step, step.next_sample);
+    if (facts.overflowed) continue;
+    if (!facts.is_finite) report(step.identity);
+    judge(step, facts.losses.at("total_loss"), facts.kernel_squares, facts.is_finite);
   }
 }
 
@@ -108,7 +103,8 @@ void Guard::approve_saving(const Tensor& kernel_squares, const Weights& weights,
     state_.last_good_step = record_.step;
 }
 
-void require_resumable(const Task& task, const Weights& weights, RunRecord& record, bool forced) {
+void require_resumable(const Task& task, const Weights& on_device, RunRecord& record, bool forced) {
+  const Weights weights = on_host(on_device);
   const at::NoGradGuard no_grad;
   const double squares = all_finite(weights) ? kernel_squares(task.layout(), weights).item<double>() : NAN;
   double fresh_squares = 0;

@@ -2,7 +2,8 @@
 
 #include "base/error.h"
 #include "train/run_record.h"
-#include "train/step.h"
+#include "train/step_facts.h"
+#include "train/task.h"
 
 namespace headway {
 
@@ -27,10 +28,10 @@ class Guard {
       : record_(record), state_(record.guard), loss_upper_bound_(loss_upper_bound), l2_weight_decay_(l2_weight_decay) {}
 
   // Of the step that the record has just counted.
-  void add(const StepResult& result, std::vector<std::int64_t> records);
+  void add(PendingFacts facts, std::vector<std::int64_t> records);
   [[nodiscard]] bool is_due() const;
   // These wait for the device, and throw BlowUp.
-  void review(const std::function<void(const Withheld&)>& report);
+  void review(LossMeter& meter, const std::function<void(const Withheld&)>& report);
   // After a review. It also notes whether these weights are good to come back to.
   void approve_saving(const Tensor& kernel_squares, const Weights& weights, bool is_last);
 
@@ -38,7 +39,7 @@ class Guard {
   struct Pending {
     Withheld identity;
     std::int64_t next_sample;
-    Tensor facts;  // The loss, the kernels' squares, and 1 if it was finite.
+    PendingFacts facts;
   };
   void judge(const Pending& step, double loss, double squares, bool is_finite);
   void require_sound_weights(double squares, std::int64_t step, std::int64_t next_sample) const;
@@ -51,6 +52,6 @@ class Guard {
 
 // Throws UserError for the weights of a checkpoint that have blown up, unless `forced`. The guard then starts from
 // them.
-void require_resumable(const Task& task, const Weights& weights, RunRecord& record, bool forced);
+void require_resumable(const Task& task, const Weights& on_device, RunRecord& record, bool forced);
 
 }  // namespace headway

@@ -5,7 +5,7 @@
 #include "health/curve.h"
 #include "input/pipeline.h"
 #include "train/model_setup.h"
-#include "train/step.h"
+#include "train/stepper.h"
 
 namespace headway {
 namespace {
@@ -16,8 +16,8 @@ constexpr double kEnoughSeconds = 4;
 
 double seconds_per_step(const RunContext& run, const ShardSet& shards, const Model& model, const Backend& backend) {
   const DataConfig& data = run.config.train_data;
-  Optimizer optimizer(run.config.optimizer, model.task->layout(), model.weights);
-  Pipeline pipeline(shards, model.task->train_parser(),
+  Stepper stepper(*model.task, model.weights, run.config, backend, 0);
+  Pipeline pipeline(shards, stepper.parser(),
                     {.end = kMostSteps * data.batch_size,
                      .batch_size = data.batch_size,
                      .threads = run.config.input.threads,
@@ -29,9 +29,8 @@ double seconds_per_step(const RunContext& run, const ShardSet& shards, const Mod
     const auto batch = pipeline.next(run.heartbeat.pulse());
     if (!batch) break;
     run.heartbeat.phase(seconds.empty() ? "compiling and computing the first step" : "computing a step");
-    TrainStep step(*model.task, model.weights, optimizer, backend.form);
-    step.add(backend.upload(*batch));
-    std::ignore = step.finish(std::ssize(seconds), /*rate=*/0).is_finite.item<bool>();  // It waits for the device.
+    stepper.add(*batch, std::ssize(seconds));
+    std::ignore = stepper.finish(std::ssize(seconds), /*rate=*/0).read();
     seconds.push_back(lap.lap());
   }
   std::ranges::transform(seconds, seconds.begin(), std::negate());  // So that the median of two is the quicker.
@@ -41,7 +40,7 @@ double seconds_per_step(const RunContext& run, const ShardSet& shards, const Mod
 }  // namespace
 
 void measure(const RunContext& run, ConfigTree tree, bool takes_steps) {
-  const Backend backend = start_backend(run.config.runtime);
+  const Backend backend = start_backend(run.config.runtime, run.ranks, run.tpu);
   const auto shards = takes_steps ? open_shards(run, tree, /*training=*/true) : nullptr;
   Model model{.task = make_task(tree, {}, backend)};
   Scalars found{{"parameters", model.task->layout().trainable_count()}};

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/pack.h"
 #include "base/text.h"
+#include "check/check.h"
 #include "config/experiments.h"
 #include "input/experiment_input.h"
 #include "storage/folder_lock.h"
@@ -44,6 +45,12 @@ std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::in
                          std::max<std::int64_t>(scored, 0), " of ", config.train_steps),
                   source_of(run), "check that the trainer is running, or raise trainer.continuous_eval_timeout");
   }
+}
+
+bool is_out_of_device_memory(const std::exception& error) {
+  const std::string_view what = error.what();
+  return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr || what.find("RESOURCE_EXHAUSTED") != std::string::npos ||
+         what.find("CUDA error: out of memory") != std::string::npos;
 }
 
 void evaluate(RunContext run, ConfigTree tree, const Backend& backend, Mode mode) {
@@ -91,12 +98,12 @@ void evaluate(RunContext run, ConfigTree tree, const Backend& backend, Mode mode
 }  // namespace
 
 void run_mode(const RunContext& run, const ConfigTree& tree, Mode mode) {
-  const Backend backend = start_backend(run.config.runtime, run.ranks);
-
-  if (trains(mode)) {
-    train(run, tree, backend, mode);
-  } else {
-    evaluate(run, tree, backend, mode);
+  const Backend backend = start_backend(run.config.runtime, run.ranks, run.tpu);
+  try {
+    trains(mode) ? train(run, tree, backend, mode) : evaluate(run, tree, backend, mode);
+  } catch (const std::exception& error) {
+    if (!is_out_of_device_memory(error)) throw;
+    throw OutOfDeviceMemory(backend.memory_bytes, run.heartbeat.latest_phase().starts_with("evaluating") ? "lower task.validation_data.global_batch_size" : advise_on_memory(tree, backend.memory_bytes));
   }
 }
 

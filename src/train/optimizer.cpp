@@ -1,6 +1,7 @@
 #include "train/optimizer.h"
 
 #include <ATen/core/grad_mode.h>
+#include <ATen/ops/_foreach_norm.h>
 #include <ATen/ops/zeros_like.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "ops/fused_update.h"
 
 namespace headway {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 using Kind = OptimizerConfig::Kind;
 
 Tensor squared_length(const Tensor& values) {
+  if (!values.is_cpu()) return (values * values).sum();
   const Tensor flat = (values.dim() == 4 ? values.permute({0, 2, 3, 1}) : values).flatten();  // Usually a view.
   return flat.dot(flat);
 }
@@ -60,6 +63,7 @@ void warn_of_idle_patterns(const OptimizerConfig& config, const Layout& layout) 
 }  // namespace
 
 Tensor sum_of_squares(const std::vector<Tensor>& tensors) {
+  if (tensors[0].is_cuda()) return at::stack(at::_foreach_norm(tensors)).square().sum();  // A few launches in all.
   std::vector<Tensor> sums;
   sums.reserve(tensors.size());
   for (const Tensor& values : tensors) sums.push_back(squared_length(values));
@@ -95,39 +99,49 @@ Tensor kernel_squares(const Layout& layout, const Weights& weights) {
   return sum;
 }
 
-void Optimizer::apply_sgd(const Entry& entry, const Tensor& gradient, double rate) const {
-  const double inner = config_.rate_in_momentum ? -rate : 1, outer = config_.rate_in_momentum ? 1 : -rate;
-  const Tensor& velocity = entry.slots.at("momentum").mul_(config_.momentum).add_(gradient, inner);
-  entry.weight.add_(velocity, outer * (config_.nesterov ? config_.momentum : 1));
-  if (config_.nesterov) entry.weight.add_(gradient, -rate);
+// In float32, as in Keras, where 1 - beta_2 keeps only a few digits.
+Tensor Optimizer::rates(std::int64_t step, double rate) const {
+  const auto count = static_cast<float>(step + 1);
+  const auto beta_1 = static_cast<float>(config_.momentum), beta_2 = static_cast<float>(config_.square_decay);
+  const double correction = config_.kind == Kind::kAdam ? std::sqrt(1 - std::pow(beta_2, count)) / (1 - std::pow(beta_1, count)) : 1;
+  Tensor both = at::zeros({2}, at::kFloat);
+  *reinterpret_cast<Rates*>(both.data_ptr<float>()) = {.plain = static_cast<float>(rate), .corrected = static_cast<float>(rate * correction)};
+  return both;
 }
 
-void Optimizer::apply_adam(const Entry& entry, const Tensor& gradient, const Update& update) const {
-  if (entry.is_decayed) entry.weight.add_(entry.weight, -update.rate * config_.weight_decay_rate);
-  // In float32, as in Keras, where 1 - beta_2 keeps only a few digits.
-  const auto count = static_cast<float>(update.step + 1);
-  const auto beta_1 = static_cast<float>(config_.momentum);
-  const auto beta_2 = static_cast<float>(config_.square_decay);
-  const double rate = update.rate * std::sqrt(1 - std::pow(beta_2, count)) / (1 - std::pow(beta_1, count));
+void Optimizer::apply_sgd(const Entry& entry, const Tensor& gradient, const Tensor& rate) const {
+  const Tensor& velocity = entry.slots.at("momentum").mul_(config_.momentum);
+  const double share = config_.nesterov ? config_.momentum : 1;
+  if (config_.rate_in_momentum) {
+    entry.weight.add_(velocity.addcmul_(gradient, rate, -1), share);
+  } else {
+    entry.weight.addcmul_(velocity.add_(gradient), rate, -share);
+  }
+  if (config_.nesterov) entry.weight.addcmul_(gradient, rate, -1);
+}
+
+void Optimizer::apply_adam(const Entry& entry, const Tensor& gradient, const Tensor& rate, const Tensor& corrected_rate) const {
+  if (entry.is_decayed) entry.weight.addcmul_(entry.weight, rate, -config_.weight_decay_rate);
+  const auto beta_1 = static_cast<float>(config_.momentum), beta_2 = static_cast<float>(config_.square_decay);
   const Tensor& mean = entry.slots.at("m").lerp_(gradient, 1 - beta_1);
   const Tensor& square = entry.slots.at("v").mul_(beta_2).addcmul_(gradient, gradient, 1 - beta_2);
-  entry.weight.addcdiv_(mean, square.sqrt().add_(config_.epsilon), -rate);
+  entry.weight.addcdiv_(mean * corrected_rate, square.sqrt().add_(config_.epsilon), -1);
 }
 
 // Keras puts epsilon inside the root only when there is momentum.
-void Optimizer::apply_rmsprop(const Entry& entry, const Tensor& gradient, double rate) const {
+void Optimizer::apply_rmsprop(const Entry& entry, const Tensor& gradient, const Tensor& rate) const {
   const double fresh = 1 - config_.square_decay;
   Tensor square = entry.slots.at("rms").mul_(config_.square_decay).addcmul_(gradient, gradient, fresh);
   if (config_.centered) square = square - entry.slots.at("mg").lerp_(gradient, fresh).square();
   if (config_.momentum > 0) {
     entry.weight.sub_(
-        entry.slots.at("momentum").mul_(config_.momentum).addcdiv_(gradient, (square + config_.epsilon).sqrt_(), rate));
+        entry.slots.at("momentum").mul_(config_.momentum).addcdiv_(gradient * rate, (square + config_.epsilon).sqrt_()));
   } else {
-    entry.weight.addcdiv_(gradient, square.sqrt().add_(config_.epsilon), -rate);
+    entry.weight.addcdiv_(gradient * rate, square.sqrt().add_(config_.epsilon), -1);
   }
 }
 
-void Optimizer::apply_lars(const Entry& entry, const Tensor& gradient, double rate) const {
+void Optimizer::apply_lars(const Entry& entry, const Tensor& gradient, const Tensor& rate) const {
   const auto scaled = [&](const Tensor& direction) {
     if (!entry.is_adapted) return direction * rate;
     const Tensor size = squared_length(entry.weight).sqrt();
@@ -141,23 +155,51 @@ void Optimizer::apply_lars(const Entry& entry, const Tensor& gradient, double ra
   entry.weight.sub_(config_.classic_momentum ? change : scaled(change));
 }
 
-void Optimizer::apply(const Entry& entry, const Tensor& gradient, const Update& update) const {
-  if (config_.kind == Kind::kSgd) apply_sgd(entry, gradient, update.rate);
-  if (config_.kind == Kind::kAdam) apply_adam(entry, gradient, update);
-  if (config_.kind == Kind::kRmsProp) apply_rmsprop(entry, gradient, update.rate);
-  if (config_.kind == Kind::kLars) apply_lars(entry, gradient, update.rate);
+void Optimizer::apply(const Entry& entry, const Tensor& gradient, const Tensor& rate, const Tensor& corrected_rate) const {
+  if (config_.kind == Kind::kSgd) apply_sgd(entry, gradient, rate);
+  if (config_.kind == Kind::kAdam) apply_adam(entry, gradient, rate, corrected_rate);
+  if (config_.kind == Kind::kRmsProp) apply_rmsprop(entry, gradient, rate);
+  if (config_.kind == Kind::kLars) apply_lars(entry, gradient, rate);
 }
 
-void Optimizer::update(std::vector<Tensor> gradients, const Update& update, const Gate& gate) {
+void Optimizer::apply_fused(const std::vector<Tensor>& gradients, const Update& update, double weight_decay) const {
+  const bool is_adam = config_.kind == Kind::kAdam;
+  const auto square_decay = static_cast<float>(config_.square_decay);
+  UpdateRule rule{.kind = is_adam ? UpdateRule::Kind::kAdam : UpdateRule::Kind::kSgd,
+                  .nesterov = config_.nesterov,
+                  .rate_in_momentum = config_.rate_in_momentum,
+                  .momentum = static_cast<float>(config_.momentum),
+                  .square_decay = square_decay,
+                  .epsilon = static_cast<float>(config_.epsilon),
+                  .fresh_square = is_adam ? 1 - square_decay : static_cast<float>(1 - config_.square_decay)};
+  if (config_.kind == Kind::kRmsProp) rule.kind = UpdateRule::Kind::kRmsProp;
+  std::vector<WeightUpdate> updates;
+  for (const Entry& entry : entries_) {
+    const auto slot = [&](const char* name) { return entry.slots.contains(name) ? entry.slots.at(name) : Tensor(); };
+    updates.push_back({.weight = entry.weight, .gradient = gradients[updates.size()], .momentum = slot(is_adam ? "m" : "momentum"),
+                       .square = slot(is_adam ? "v" : "rms"), .mean = slot("mg"), .l2 = weight_decay * entry.l2_share,
+                       .decay = entry.is_decayed ? config_.weight_decay_rate : 0});
+  }
+  fused_update(rule, update.rates, std::move(updates), update.gate, update.form);
+}
+
+void Optimizer::update(std::vector<Tensor> gradients, const Update& update) {
   const at::NoGradGuard no_grad;
+  // LARS and clipping need the lengths of whole gradients, so they take passes of their own.
+  const bool is_fused = (update.form == Form::kTuned || update.form == Form::kCuda) && config_.kind != Kind::kLars;
+  const ClipConfig& limits = config_.clip;
+  if (is_fused && !limits.first_global_norm && !limits.value && !limits.norm && !limits.global_norm)
+    return apply_fused(gradients, update, update.weight_decay);
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     if (entries_[i].l2_share > 0) gradients[i].add_(trained_[i], update.weight_decay * entries_[i].l2_share);
   }
-  clip(gradients, config_.clip);
+  clip(gradients, limits);
+  if (is_fused) return apply_fused(gradients, update, 0);
+  const Tensor rate = update.rates[0], corrected_rate = update.rates[1];
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     std::vector<Tensor> changed{entries_[i].weight};
     for (const auto& slot : entries_[i].slots) changed.push_back(slot.second);
-    gate.pass(changed, [&] { apply(entries_[i], gradients[i], update); });
+    update.gate.pass(changed, [&] { apply(entries_[i], gradients[i], rate, corrected_rate); });
   }
 }
 

@@ -21,12 +21,16 @@ class Optimizer {
   // The weights that update() takes gradients for, in its order.
   [[nodiscard]] const std::vector<Tensor>& trained() const { return trained_; }
 
+  // On the CPU, for step number `step`, from 0.
+  [[nodiscard]] Tensor rates(std::int64_t step, double rate) const;
+
   struct Update {
-    std::int64_t step;  // The first is 0.
-    double rate;
-    double weight_decay;  // Each kernel's gradient gains this times the kernel.
+    Tensor rates;             // On the weights' device.
+    double weight_decay = 0;  // Each kernel's gradient gains this times the kernel.
+    Gate gate;
+    Form form = Form::kPortable;
   };
-  void update(std::vector<Tensor> gradients, const Update& update, const Gate& gate = {});
+  void update(std::vector<Tensor> gradients, const Update& update);
 
   // The state, named "<weight>/<slot>". A resume copies into these.
   [[nodiscard]] NamedTensors slots() const;
@@ -40,11 +44,12 @@ class Optimizer {
     NamedTensors slots;
   };
 
-  void apply(const Entry& entry, const Tensor& gradient, const Update& update) const;
-  void apply_sgd(const Entry& entry, const Tensor& gradient, double rate) const;
-  void apply_adam(const Entry& entry, const Tensor& gradient, const Update& update) const;
-  void apply_rmsprop(const Entry& entry, const Tensor& gradient, double rate) const;
-  void apply_lars(const Entry& entry, const Tensor& gradient, double rate) const;
+  void apply_fused(const std::vector<Tensor>& gradients, const Update& update, double weight_decay) const;
+  void apply(const Entry& entry, const Tensor& gradient, const Tensor& rate, const Tensor& corrected_rate) const;
+  void apply_sgd(const Entry& entry, const Tensor& gradient, const Tensor& rate) const;
+  void apply_adam(const Entry& entry, const Tensor& gradient, const Tensor& rate, const Tensor& corrected_rate) const;
+  void apply_rmsprop(const Entry& entry, const Tensor& gradient, const Tensor& rate) const;
+  void apply_lars(const Entry& entry, const Tensor& gradient, const Tensor& rate) const;
 
   OptimizerConfig config_;
   std::vector<Tensor> trained_;

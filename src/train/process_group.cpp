@@ -44,8 +44,8 @@ std::string bytes_of(const Tensor& tensor, std::int64_t size) {
 
 class ProcessGroup final : public Replicas {
  public:
-  ProcessGroup(const std::string& name, Heartbeat& heartbeat)
-      : group_(c10d::resolve_process_group(name)),
+  ProcessGroup(const std::string& name, Heartbeat& heartbeat, std::shared_ptr<HostedAccelerator> tpu)
+      : group_(c10d::resolve_process_group(name)), tpu_(std::move(tpu)),
         roll_call_(rank(), size(), board_in(*group_), "rank 0's machine, " + environment_variable("MASTER_ADDR"),
                    heartbeat) {
     hosts_ = from_leader(*this, gather(host_name()));
@@ -67,29 +67,24 @@ class ProcessGroup final : public Replicas {
     return concat("rank ", rank, " on ", hosts_.at(rank));
   }
 
-  void await(const Wait& wait) const override {
-    const Stopwatch clock;
-    roll_call_.begin_wait();
-    try {
-      wait();
-    } catch (const std::exception& error) {
-      is_broken_ = true;
-      const std::string lost = roll_call_.name_the_lost();
-      throw RankLost(lost.empty() ? "a call to the other ranks failed: " + split(error.what(), '\n')[0]
-                                  : concat(lost, " is gone"));
-    }
-    roll_call_.end_wait();
-    seconds_waited_ += clock.seconds();
-  }
+  
 
   [[nodiscard]] Wait start_sum(const Tensor& values) const override {
     std::vector<Tensor> tensors{values};
-    return [this, work = backend_for(values).allreduce(tensors)] { finish(work); };
+    if (!values.is_xla()) return [this, work = backend_for(values).allreduce(tensors)] { finish(work); };
+    sum_in_graph(tensors);
+    return [] {};
+  }
+
+  void sum_in_graph(const std::vector<Tensor>& tensors) const override {
+    if (!tensors[0].is_xla()) return Replicas::sum_in_graph(tensors);
+    tpu_->sum(tensors, *this);
   }
 
   void copy_from_leader(const std::vector<Tensor>& tensors) const override {
     const at::NoGradGuard no_grad;
-    for (const Tensor& tensor : tensors) tensor.copy_(leaders(tensor.detach().contiguous()));
+    if (tpu_) tpu_->end_step();
+    for (const Tensor& tensor : tensors) tensor.copy_(leaders((tpu_ ? tensor.cpu() : tensor).detach().contiguous()));
   }
 
   [[nodiscard]] std::vector<std::string> gather(std::string bytes) const override {
@@ -118,7 +113,18 @@ class ProcessGroup final : public Replicas {
   }
 
   void finish(const Work& work) const {
-    await([&] { work->wait(); });
+    const Stopwatch clock;
+    roll_call_.begin_wait();
+    try {
+      work->wait();
+    } catch (const std::exception& error) {
+      is_broken_ = true;
+      const std::string lost = roll_call_.name_the_lost();
+      throw RankLost(lost.empty() ? "a call to the other ranks failed: " + split(error.what(), '\n')[0]
+                                  : concat(lost, " is gone"));
+    }
+    roll_call_.end_wait();
+    seconds_waited_ += clock.seconds();
   }
 
   // In place.
@@ -129,6 +135,7 @@ class ProcessGroup final : public Replicas {
   }
 
   c10::intrusive_ptr<c10d::ProcessGroup> group_;
+  std::shared_ptr<HostedAccelerator> tpu_;
   mutable RollCall roll_call_;
   mutable double seconds_waited_ = 0;
   mutable bool is_broken_ = false;
@@ -137,8 +144,8 @@ class ProcessGroup final : public Replicas {
 
 }  // namespace
 
-std::unique_ptr<Replicas> adopt_process_group(const std::string& name, Heartbeat& heartbeat) {
-  return std::make_unique<ProcessGroup>(name, heartbeat);
+std::unique_ptr<Replicas> adopt_process_group(const std::string& name, Heartbeat& heartbeat, std::shared_ptr<HostedAccelerator> tpu) {
+  return std::make_unique<ProcessGroup>(name, heartbeat, std::move(tpu));
 }
 
 }  // namespace headway

@@ -29,10 +29,10 @@ class RegressionEvaluator final : public Evaluator {
     std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const NamedTensors inputs = backend_.upload(batch);
-    const Tensor on_device = model_.predict(backend_.pass(weights, false), inputs.at(field::kImage));
-    const Tensor losses = model_.loss(weights, on_device, inputs.at(field::kLabels)).cpu();
-    const Tensor predicted = on_device.cpu();
-    mean_ = model_.label_mean(weights).cpu();
+    Tensor predicted = model_.predict(backend_.pass(weights, false), inputs.at(field::kImage));
+    Tensor losses = model_.loss(weights, predicted, inputs.at(field::kLabels));
+    mean_ = model_.label_mean(weights);
+    backend_.download({&predicted, &losses, &mean_});
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       const SampleNotes& notes = batch.notes[row];
       if (!notes.present) continue;
@@ -130,7 +130,7 @@ class RegressionTask final : public Task {
 
   // Starting weights that bring their own statistics keep them.
   void calibrate(const Weights& weights, const ShardSet& shards, const Pulse& pulse) const override {
-    if (model_.label_scale(weights).all().item<bool>()) return;
+    if (model_.label_scale(weights).cpu().all().item<bool>()) return;
     const Tensor mean = at::zeros({config_.label_count()}, at::kDouble);
     const Tensor squares = mean.clone();  // Welford's sums.
     double count = 0;

@@ -4,10 +4,11 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "config/run_config.h"
 #include "health/heartbeat.h"
 #include "input/data_sets.h"
-#include "ops/replicas.h"
+#include "train/accelerator.h"
 
 namespace headway {
 
@@ -20,6 +21,7 @@ struct RunContext {
   std::string model_dir;
   std::string checkpoint;  // To evaluate in place of model_dir's newest.
   RunConfig config;
+  std::shared_ptr<HostedAccelerator> tpu;  // Null unless the host has started one.
 };
 
 // Thrown once whatever needs saving is saved.
@@ -31,6 +33,12 @@ class Interrupted : public Error {
 inline void stop_if_signalled() {
   if (stop_signal_count() > 0) throw Interrupted();
 }
+
+class OutOfDeviceMemory : public Error {
+ public:
+  OutOfDeviceMemory(std::int64_t bytes, std::string hint)
+      : Error(ExitCode::kProblem, concat("the device's ", short_number(static_cast<double>(bytes) / (1 << 30)), " GiB of memory ran out"), "", std::move(hint)) {}
+};
 
 // The run cannot usefully go on. `reason` is its code in the status.
 class Diverged : public Error {

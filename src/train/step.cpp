@@ -1,49 +1,56 @@
 #include "train/step.h"
 
+#include <ATen/ops/_foreach_mul.h>
 #include <torch/csrc/autograd/autograd.h>
+
+#include "input/byte_images.h"
 
 namespace headway {
 namespace {
 
-void keep_or_undo(const std::vector<Tensor>& vectors, const Tensor& row_before, const Gate& gate) {
-  std::int64_t at = 0;
-  for (const Tensor& vector : vectors) {
-    gate.keep_or_undo(vector, row_before.narrow(0, at, vector.numel()));
-    at += vector.numel();
-  }
+void decode_image(NamedTensors& part) {
+  if (!part.contains(ByteImageParser::kCode)) return;
+  const auto code = [&](int index) { return part.at(ByteImageParser::kCode).select(1, index).view({-1, 1, 1, 1}); };
+  Tensor& image = part.at(ByteImageParser::kImage);
+  image = (image - code(0)) * code(1);
 }
 
 }  // namespace
 
-TrainStep::TrainStep(const Task& task, const Weights& weights, Optimizer& optimizer, Form form, std::int64_t parts,
-                     GradientBuckets* buckets)
+TrainStep::TrainStep(const Task& task, const Weights& weights, Optimizer& optimizer, const Options& options)
     : task_(task),
       optimizer_(optimizer),
       weights_(weights),
-      form_(form),
-      parts_left_(parts),
-      buckets_(buckets),
-      share_(1 / static_cast<double>(parts * (buckets != nullptr ? buckets->replicas().size() : 1))) {
+      options_(options),
+      parts_left_(options.parts),
+      share_(1 / static_cast<double>(options.parts * (options.buckets != nullptr ? options.buckets->replicas().size() : 1))) {
   for (WeightId id = 0; id < weights.size(); ++id) {
-    if (task.layout().specs()[id].role == WeightSpec::Role::kState) state_.push_back(weights[id].view(-1));
+    if (task.layout().specs()[id].role == WeightSpec::Role::kState) state_.push_back(weights[id]);
   }
-  if (!state_.empty()) state_before_ = at::cat(state_);
+  state_before_ = state_.empty() ? weights[0].new_zeros({0}) : at::cat(state_);
 }
 
 TrainStep::~TrainStep() {
-  if (!gradients_.empty()) keep_or_undo(state_, state_before_, Gate(at::zeros({}, at::kBool), Form::kTuned));
+  if (!gradients_.empty()) set_state(state_before_);
 }
 
-void TrainStep::add(NamedTensors part, std::int64_t step) {
-  part[kStepField] = weights_[0].new_full({}, step, at::kLong);
+void TrainStep::set_state(const Tensor& row) const {
+  for (std::int64_t at = 0; const Tensor& vector : state_) {
+    vector.copy_(row.narrow(0, at, vector.numel()));
+    at += vector.numel();
+  }
+}
+
+void TrainStep::add(NamedTensors part) {
+  decode_image(part);
   const NamedTensors losses = task_.losses(weights_, part);
   const auto backward = [&] {
-    return torch::autograd::grad({losses.at("model_loss") * (task_.loss_scales().total_weight * share_)},
-                                 optimizer_.trained());
+    const Tensor loss = losses.at("model_loss") * (task_.loss_scales().total_weight * share_);
+    return torch::autograd::grad({options_.loss_scale != nullptr ? loss * options_.loss_scale->factor() : loss}, optimizer_.trained());
   };
   const bool is_first = gradients_.empty();
-  if (--parts_left_ == 0 && buckets_ != nullptr) {
-    gradients_ = buckets_->start(backward, gradients_);
+  if (--parts_left_ == 0 && options_.buckets != nullptr) {
+    gradients_ = options_.buckets->start(backward, gradients_);
   } else if (is_first) {
     gradients_ = backward();
   } else {
@@ -56,29 +63,24 @@ void TrainStep::add(NamedTensors part, std::int64_t step) {
 }
 
 // It is the statistics' changes that are averaged, so that those which stand still keep every bit.
-Tensor TrainStep::average_over_ranks(const Tensor& votes) {
-  const Replicas& replicas = buckets_->replicas();
-  const Tensor none = weights_[0].new_zeros({0});
+void TrainStep::average_over_ranks() {
+  const Replicas& replicas = options_.buckets->replicas();
   std::vector<Tensor> scalars;
-  for (const auto& entry : scalars_) scalars.push_back(entry.second.to(none.scalar_type()));
-  const Tensor changes = state_.empty() ? none : (at::cat(state_) - state_before_) / replicas.size();
-  const Tensor row = at::cat({at::stack(scalars), changes, votes.defined() ? votes.to(none.options()) : none});
+  for (const auto& entry : scalars_) scalars.push_back(entry.second.to(state_before_.scalar_type()));
+  Tensor row = at::stack(scalars);
+  if (!state_.empty()) row = at::cat({row, (at::cat(state_) - state_before_) / replicas.size()});
   const Replicas::Wait wait = replicas.start_sum(row);
-  buckets_->wait();
+  options_.buckets->wait();
   wait();
 
   std::int64_t at = 0;
   for (auto& entry : scalars_) entry.second = row[at++];
-  if (!state_.empty()) row.narrow(0, at, changes.numel()).add_(state_before_);
-  for (const Tensor& vector : state_) {
-    vector.copy_(row.narrow(0, at, vector.numel()));
-    at += vector.numel();
-  }
-  return row.slice(0, at);
+  if (!state_.empty()) set_state(row.slice(0, at) + state_before_);
 }
 
-StepResult TrainStep::finish(std::int64_t step, double rate, const Tensor& votes) {
-  const Tensor counted = buckets_ != nullptr ? average_over_ranks(votes) : Tensor();
+StepResult TrainStep::finish(const Tensor& rates) {
+  if (options_.buckets != nullptr) average_over_ranks();
+  if (options_.loss_scale != nullptr) at::_foreach_mul_(gradients_, options_.loss_scale->factor().reciprocal());
   const auto [total_weight, l2_weight_decay] = task_.loss_scales();
   const Tensor squares = kernel_squares(task_.layout(), weights_);
   // The L2 term's gradient is known, so the optimiser adds it without autograd.
@@ -86,30 +88,18 @@ StepResult TrainStep::finish(std::int64_t step, double rate, const Tensor& votes
   scalars_["total_loss"] = (scalars_.at("model_loss") + scalars_.at("regularization_loss")) * total_weight;
 
   // A gradient whose square overflows would ruin Adam's state too.
-  Tensor all = scalars_.at("total_loss") + sum_of_squares(gradients_);
-  if (!state_.empty()) all = all + at::cat(state_).sum();
-  const Tensor is_finite = votes.defined() ? all.isfinite() & (counted[0] == 0) : all.isfinite();
-  const Gate gate(is_finite, form_);
-  if (!gate.is_known_open()) keep_or_undo(state_, state_before_, gate);
-  optimizer_.update(std::exchange(gradients_, {}),
-                    {.step = step, .rate = rate, .weight_decay = total_weight * l2_weight_decay}, gate);
-  return {.scalars = scalars_, .kernel_squares = squares, .is_finite = is_finite, .gate = gate, .votes = counted};
-}
-
-void LossMeter::add(const StepResult& step) {
-  for (const auto& [name, value] : step.scalars) {
-    const Tensor kept = at::where(step.is_finite, value, 0);
-    sums_[name] = steps_ == 0 ? kept : sums_[name] + kept;
-  }
-  counted_ = steps_++ == 0 ? step.is_finite.to(at::kInt) : counted_ + step.is_finite;
-}
-
-Scalars LossMeter::means() const {
-  const double count = steps_ == 0 ? 0 : counted_.item<double>();
-  Scalars means;
-  if (count == 0) return means;
-  for (const auto& [name, sum] : sums_) means[name] = sum.item<double>() / count;
-  return means;
+  const Tensor state = state_.empty() ? state_before_ : at::cat(state_);
+  const Tensor forward_is_finite = (state_.empty() ? scalars_.at("total_loss") : scalars_.at("total_loss") + state.sum()).isfinite();
+  const Tensor gradients_are_finite = sum_of_squares(gradients_).isfinite();
+  const Tensor is_finite = forward_is_finite & gradients_are_finite;
+  const Gate gate(is_finite, options_.form);
+  if (!gate.is_known_open() && !state_.empty()) set_state(at::where(is_finite, state, state_before_));
+  optimizer_.update(std::exchange(gradients_, {}), {.rates = rates, .weight_decay = total_weight * l2_weight_decay, .gate = gate, .form = options_.form});
+  return {.scalars = scalars_,
+          .kernel_squares = squares,
+          .is_finite = is_finite,
+          .overflowed = options_.loss_scale != nullptr ? options_.loss_scale->adjust(forward_is_finite, gradients_are_finite) : Tensor(),
+          .gate = gate};
 }
 
 }  // namespace headway

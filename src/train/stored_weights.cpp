@@ -76,7 +76,7 @@ std::string serialize_tensors(const NamedTensors& tensors, const WeightTraits& t
   Safetensors file{.metadata = traits};
   std::vector<Tensor> plain;
   for (const auto& [name, tensor] : tensors) {
-    const Tensor& values = plain.emplace_back(tensor.detach().to(at::kCPU).contiguous());
+    const Tensor& values = plain.emplace_back(tensor.cpu().detach().contiguous());
     file.tensors[name] = {.dtype = "F32",
                           .shape = values.sizes().vec(),
                           .bytes = {reinterpret_cast<const char*>(values.const_data_ptr<float>()), values.nbytes()}};

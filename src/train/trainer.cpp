@@ -20,17 +20,15 @@ Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& 
       model_(model),
       lock_(folder.lock),
       params_(std::move(folder.params)),
-      optimizer_(run.config.optimizer, model.task->layout(), model.weights),
+      stepper_(*model.task, model.weights, run.config, backend, model.record.step),
       events_(run.files, join_path(run.model_dir, "train")),
       guard_(model.record, config_.loss_upper_bound, model.task->loss_scales().l2_weight_decay),
       summarized_step_(model.record.step),
-      input_(run, shards, model),
+      input_(run, shards, model, stepper_.parser()),
       writer_(run) {
-  if (run.config.average) average_.emplace(*run.config.average, model.task->layout(), model.weights, model.record.step);
-  if (run.ranks.size() > 1) buckets_ = std::make_unique<GradientBuckets>(run.ranks, optimizer_.trained());
   if (config_.parts_per_step > 1) {
     log_info(concat("each step adds up the gradients of ", config_.parts_per_step, " parts of ",
-                    count_of(run.config.samples_at_once(), "sample"), buckets_ ? " on each rank" : "",
+                    count_of(run.config.samples_at_once(), "sample"), run.ranks.size() > 1 ? " on each rank" : "",
                     ", and batch norm sees one part at a time"));
   }
   run.ranks.on_leader([&] {
@@ -42,7 +40,8 @@ Trainer::Trainer(const RunContext& run, const Backend& backend, const ShardSet& 
 
 std::vector<Tensor> Trainer::slots() const {
   std::vector<Tensor> tensors;
-  for (const NamedTensors& named : {optimizer_.slots(), average_ ? average_->averages() : NamedTensors()}) {
+  const WeightAverage* average = stepper_.average();
+  for (const NamedTensors& named : {stepper_.slots(), average != nullptr ? average->averages() : NamedTensors()}) {
     for (const auto& entry : named) tensors.push_back(entry.second);
   }
   return tensors;
@@ -51,16 +50,16 @@ std::vector<Tensor> Trainer::slots() const {
 void Trainer::restore(const OpenCheckpoint& checkpoint) {
   saved_step_ = checkpoint.record.step;
   saved_path_ = checkpoint.path;
-  const std::int64_t missing = restore_by_name(optimizer_.slots(), checkpoint.slots);
+  const std::int64_t missing = restore_by_name(stepper_.slots(), checkpoint.slots);
   if (missing > 0)
-    log_warning(concat("the checkpoint lacks ", missing, " tensors of this optimiser's state, which start at zero"));
-  if (average_ && restore_by_name(average_->averages(), checkpoint.averages) > 0) {
+    log_warning(concat("the checkpoint lacks ", missing, " tensors of this optimiser's state, which start afresh"));
+  if (stepper_.average() != nullptr && restore_by_name(stepper_.average()->averages(), checkpoint.averages) > 0) {
     log_warning("the checkpoint lacks averages of the weights, so they start here");
   }
 }
 
 const Weights& Trainer::scored_weights() const {
-  return average_ && run_.config.scores_averages() && model_.record.step > 0 ? average_->weights() : model_.weights;
+  return run_.config.scores_averages() && model_.record.step > 0 ? stepper_.average()->weights() : model_.weights;
 }
 
 Checkpoint Trainer::train_until(std::int64_t step, const Pauses& pauses) {
@@ -73,6 +72,7 @@ Checkpoint Trainer::train_until(std::int64_t step, const Pauses& pauses) {
     try {
       waited = take_step(pauses);
     } catch (const Error&) {
+      stepper_.abandon();
       if (record.step > 0) save();
       await_save();
       run_.heartbeat.phase("stopping");  // A read that hangs would hold up the end of the pipeline.
@@ -100,7 +100,7 @@ double Trainer::take_step(const Pauses& pauses) {
   RunRecord& record = model_.record;
   const Stopwatch clock;
   const double waited_for_ranks = ranks.seconds_waited();
-  TrainStep step(*model_.task, model_.weights, optimizer_, backend_.form, config_.parts_per_step, buckets_.get());
+  const bool is_alone = ranks.size() == 1;
   std::exception_ptr fault;
   double waited = 0;
   for (std::int64_t part = 0; part < config_.parts_per_step; ++part) {
@@ -110,12 +110,12 @@ double Trainer::take_step(const Pauses& pauses) {
       writer_.poll();
       if (!fault) batch = input_.next();
     } catch (const Error&) {
-      if (!buckets_) throw;
+      if (is_alone) throw;
       fault = std::current_exception();
     }
     waited += waiting.seconds();
     run_.heartbeat.phase(has_stepped_ ? "computing a step" : "compiling and computing the first step");
-    step.add(batch ? backend_.upload(*batch) : backend_.upload(input_.blank()), record.step);
+    stepper_.add(batch ? std::move(*batch) : input_.blank(), record.step);
   }
 
   // The next step's time counts too, so that the gap between saves stays under its limit.
@@ -125,24 +125,21 @@ double Trainer::take_step(const Pauses& pauses) {
              .pauses = ranks.leads() && pauses(clock.seconds()),
              .has_news = input_.has_news(),
              .busy_seconds = {clock.seconds() - (ranks.seconds_waited() - waited_for_ranks)}};
-  const StepResult result =
-      step.finish(record.step, run_.config.schedule(record.step), buckets_ ? agreed_.cast(ranks) : Tensor());
-  if (buckets_) agreed_ = Ballot::count(ranks, result.votes);
+  if (!is_alone) agreed_ = agreed_.count(ranks);
   if (agreed_.withdraws) {
     ranks.together([&] {
       if (fault) std::rethrow_exception(fault);
     });
   }
 
+  PendingFacts facts = stepper_.finish(record.step, run_.config.schedule(record.step));
   std::vector<std::int64_t> records = input_.take_records();
   has_stepped_ = true;
   ++record.step;
   record.next_sample += run_.config.train_data.batch_size;
-  if (average_) average_->update(record.step, result.gate);
-  meter_.add(result);
-  guard_.add(result, std::move(records));
+  guard_.add(std::move(facts), std::move(records));
   if (agreed_.has_news) input_.share_news(record.step - 1);
-  if (buckets_ && ranks.leads()) watch_pace();
+  if (!is_alone && ranks.leads()) watch_pace();
   return waited;
 }
 
@@ -158,7 +155,7 @@ void Trainer::watch_pace() {
 
 void Trainer::review() {
   constexpr std::int64_t kMostWarnings = 20;
-  guard_.review([&](const Guard::Withheld& step) {
+  guard_.review(meter_, [&](const Guard::Withheld& step) {
     const std::string message = concat("a step was withheld, as its loss or gradient was not finite; its batch had ",
                                        input_.shards().describe(step.records));
     if (model_.record.guard.withheld_steps < kMostWarnings)
@@ -176,6 +173,7 @@ void Trainer::report() {
     output["withheld_steps"] = static_cast<double>(withheld);
   output["learning_rate"] = run_.config.schedule(step);
   output.merge(input_.damage());
+  output.merge(backend_.accelerator->counters());
   const bool as_api = config_.logs_as_detection_api;
   if (as_api) output = with_api_tags(output);
   print_result(as_api ? api_train_lines(step, 1 / steps_per_second, output)
@@ -194,22 +192,25 @@ void Trainer::report() {
 }
 
 // All ranks apply the same sums, so only unlike machines, which round differently, or a faulty one can drift apart.
-void Trainer::realign_ranks() {
+Weights Trainer::realign_ranks() {
+  Weights weights = on_host(model_.weights);
+  if (run_.ranks.size() == 1) return weights;
   std::uint32_t checksum = 0;
-  for (const Tensor& weight : model_.weights) {
-    const Tensor values = weight.detach().cpu().contiguous();
+  for (const Tensor& weight : weights) {
+    const Tensor values = weight.detach().contiguous();
     checksum = crc32c({static_cast<const char*>(values.const_data_ptr()), values.nbytes()}, checksum);
   }
   const std::vector<std::string> all = run_.ranks.gather(pack(checksum));
   const auto odd = std::ranges::find_if(all, [&](const std::string& other) { return other != all[0]; });
-  if (from_leader(run_.ranks, odd == all.end())) return;
+  if (from_leader(run_.ranks, odd == all.end())) return weights;
   run_.ranks.copy_from_leader(model_.weights);
   run_.ranks.copy_from_leader(slots());
-  if (!run_.ranks.leads()) return;
+  if (!run_.ranks.leads()) return on_host(model_.weights);
   const std::string message =
       concat("the weights of ", run_.ranks.describe(odd - all.begin()), " had drifted, so all ranks took rank 0's");
   log_warning(message);
   run_.heartbeat.incident({.step = model_.record.step, .code = "ranks_drifted", .message = message});
+  return weights;
 }
 
 void Trainer::save() {
@@ -217,16 +218,16 @@ void Trainer::save() {
   if (record.step == saved_step_) return;
   run_.heartbeat.phase("saving a checkpoint");
   review();
-  if (buckets_) realign_ranks();
-  guard_.approve_saving(kernel_squares(model_.task->layout(), model_.weights), model_.weights,
+  const Weights weights = realign_ranks();
+  guard_.approve_saving(kernel_squares(model_.task->layout(), weights), weights,
                         /*is_last=*/record.step >= config_.train_steps);
   const auto make = [&] {
     lock_->require_held();
     Checkpoint checkpoint{.step = record.step};
     checkpoint.files[kModelFile] =
-        serialize_tensors(name_weights(model_.task->layout(), model_.weights), model_.task->traits());
-    if (average_ && record.step > 0) checkpoint.files[kAverageFile] = serialize_tensors(average_->averages(), {});
-    checkpoint.files[kOptimizerFile] = serialize_tensors(optimizer_.slots(), {});
+        serialize_tensors(name_weights(model_.task->layout(), weights), model_.task->traits());
+    if (stepper_.average() != nullptr && record.step > 0) checkpoint.files[kAverageFile] = serialize_tensors(stepper_.average()->averages(), {});
+    checkpoint.files[kOptimizerFile] = serialize_tensors(stepper_.slots(), {});
     checkpoint.files[kParamsFile] = params_;
     checkpoint.files[kStateFile] = serialize_run_record(record);
     return checkpoint;

@@ -5,8 +5,8 @@
 #include "train/ballot.h"
 #include "train/checkpoint_writer.h"
 #include "train/guard.h"
+#include "train/stepper.h"
 #include "train/training_input.h"
-#include "train/weight_average.h"
 
 namespace headway {
 
@@ -42,7 +42,8 @@ class Trainer {
   void report();
   // The optimiser's, and the averages.
   [[nodiscard]] std::vector<Tensor> slots() const;
-  void realign_ranks();
+  // Returns the weights, on the CPU.
+  Weights realign_ranks();
   void save();
 
   const RunContext& run_;
@@ -51,9 +52,7 @@ class Trainer {
   Model& model_;
   const FolderLock* lock_;
   std::string params_;
-  Optimizer optimizer_;
-  std::optional<WeightAverage> average_;
-  std::unique_ptr<GradientBuckets> buckets_;  // Null for a single rank.
+  Stepper stepper_;
   EventWriter events_;
   Guard guard_;
   Ballot agreed_;  // At the latest step.

@@ -2,8 +2,8 @@
 
 namespace headway {
 
-TrainingInput::TrainingInput(const RunContext& run, const ShardSet& shards, Model& model)
-    : run_(run), shards_(shards), model_(model), cache_(run.config.input.cache_bytes) {
+TrainingInput::TrainingInput(const RunContext& run, const ShardSet& shards, Model& model, const Parser& parser)
+    : run_(run), shards_(shards), model_(model), parser_(parser), cache_(run.config.input.cache_bytes) {
   run.ranks.on_leader([&] {
     ledger_ = std::make_unique<DamageLedger>(run.files, run.model_dir, shards, run.config.health.max_lost_fraction,
                                              run.heartbeat.pulse());
@@ -14,7 +14,7 @@ void TrainingInput::start(std::int64_t step) {
   const RunRecord& record = model_.record;
   const RunConfig& config = run_.config;
   const std::int64_t samples = std::max<std::int64_t>(step - record.step, 0) * config.train_data.batch_size;
-  pipeline_ = std::make_unique<Pipeline>(shards_, model_.task->train_parser(),
+  pipeline_ = std::make_unique<Pipeline>(shards_, parser_,
                                          PipelineConfig{.begin = record.next_sample,
                                                         .end = record.next_sample + samples,
                                                         .batch_size = config.samples_at_once(),

@@ -11,7 +11,7 @@ namespace headway {
 class TrainingInput {
  public:
   // Takes all the ranks.
-  TrainingInput(const RunContext& run, const ShardSet& shards, Model& model);
+  TrainingInput(const RunContext& run, const ShardSet& shards, Model& model, const Parser& parser);
 
   // From the model's position up to an absolute step.
   void start(std::int64_t step);
@@ -35,6 +35,7 @@ class TrainingInput {
   const RunContext& run_;
   const ShardSet& shards_;
   Model& model_;
+  const Parser& parser_;
   SampleCache cache_;
   std::unique_ptr<DamageLedger> ledger_;
   BatchNews news_;

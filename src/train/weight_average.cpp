@@ -15,13 +15,22 @@ WeightAverage::WeightAverage(const AverageConfig& config, const Layout& layout, 
   }
 }
 
-void WeightAverage::update(std::int64_t steps_done, const Gate& gate) {
-  const at::NoGradGuard no_grad;
+double WeightAverage::share_after(std::int64_t steps_done) const {
   const auto since_start = static_cast<double>(steps_done - config_.start_step);
-  double decay =
-      config_.dynamic_decay ? std::min(config_.decay, (1 + since_start) / (10 + since_start)) : config_.decay;
-  if (since_start < 0) decay = 0;
-  for (const WeightId id : ids_) gate.pass({averaged_[id]}, [&] { averaged_[id].lerp_(weights_[id], 1 - decay); });
+  if (since_start < 0) return 1;
+  return 1 - (config_.dynamic_decay ? std::min(config_.decay, (1 + since_start) / (10 + since_start)) : config_.decay);
+}
+
+// Behind a shut gate the weights are still finite, so a share of 0 changes nothing.
+void WeightAverage::update(const Tensor& share, const Gate& gate) {
+  if (gate.is_known_shut()) return;
+  const at::NoGradGuard no_grad;
+  const Tensor passed = gate.is_known_open() ? share : share * gate.flag();
+  for (const WeightId id : ids_) {
+    // On the CPU a plain number takes the vectorised path.
+    if (gate.is_known_open()) averaged_[id].lerp_(weights_[id], share.item());
+    else averaged_[id].addcmul_(weights_[id] - averaged_[id], passed);
+  }
 }
 
 NamedTensors WeightAverage::averages() const {

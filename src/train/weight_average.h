@@ -12,7 +12,10 @@ class WeightAverage {
   // At step 0 the averages start at zero, as Model Garden's do, unless the config says otherwise. Borrows both.
   WeightAverage(const AverageConfig& config, const Layout& layout, const Weights& weights, std::int64_t step);
 
-  void update(std::int64_t steps_done, const Gate& gate = {});
+  // How far the averages move towards the weights after that many steps.
+  [[nodiscard]] double share_after(std::int64_t steps_done) const;
+  // `share` is that number, of rank 0 on the device.
+  void update(const Tensor& share, const Gate& gate = {});
   // A resume copies into these.
   [[nodiscard]] NamedTensors averages() const;
   // All the weights, with the average in place of each that has one.

@@ -2,4 +2,4 @@
 
 #include "worker/run.h"
 
-extern "C" void headway_run_rank(const char* group) { headway::run_worker(group); }
+extern "C" void headway_run_rank(const char* group, headway::XlaCall xla) { headway::run_worker(group, xla); }

@@ -56,7 +56,7 @@ std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, cons
   return code;
 }
 
-ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks) {
+ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks, const std::shared_ptr<HostedAccelerator>& tpu) {
   if (job.command == "predict") return predict(all_files(), heartbeat, job);
   const ConfigTree tree = ConfigTree::deserialize(job.config);
   require_same_job(job, tree, ranks);
@@ -67,7 +67,7 @@ ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks) {
                  .data = data,
                  .model_dir = job.model_dir,
                  .checkpoint = job.checkpoint,
-                 .config = read_run_config(tree)};
+                 .config = read_run_config(tree), .tpu = tpu};
   run.config.input.halvings = std::min<std::int64_t>(job.input_halvings, 40);
   run.config.input.cache_bytes >>= run.config.input.halvings;
   if (job.command == "measure") {
@@ -91,7 +91,7 @@ Error unexpected(const std::string& what) {
                                : "please report this, with the command and its output");
 }
 
-ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group) {
+ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group, XlaCall xla) {
   std::unique_ptr<Replicas> ranks;
   const auto report = [&](const std::string& code, const Error& error, Verdict verdict = Verdict::kStopped) {
     if (error.code() == ExitCode::kInterrupted) return error.code();
@@ -105,13 +105,16 @@ ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group)
     return error.code();
   };
   try {
-    if (!group.empty()) ranks = adopt_process_group(group, heartbeat);
+    const auto tpu = xla != nullptr ? adopt_xla_runtime(xla, heartbeat) : nullptr;
+    if (!group.empty()) ranks = adopt_process_group(group, heartbeat, tpu);
     if (ranks) log_as_rank(ranks->rank());
-    return dispatch(job, heartbeat, ranks ? *ranks : no_replicas());
+    return dispatch(job, heartbeat, ranks ? *ranks : no_replicas(), tpu);
   } catch (const RankLost& error) {
     return report(kRankLost, IoError(error.what(), "", "see that rank's own output, then start the job again"));
   } catch (const Diverged& error) {
     return report(error.reason(), error, Verdict::kDiverged);
+  } catch (const OutOfDeviceMemory& error) {
+    return report("out_of_memory", error);
   } catch (const DataError& error) {
     return report("damaged_data", error);
   } catch (const Error& error) {
@@ -125,7 +128,7 @@ ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group)
 
 }  // namespace
 
-void run_worker(const std::string& group) {
+void run_worker(const std::string& group, XlaCall xla) {
   catch_stop_signals();
   answer_stack_requests();
   raise_open_file_limit();  // Each compressed shard keeps its inflated copy open.
@@ -133,7 +136,7 @@ void run_worker(const std::string& group) {
   heartbeat.phase("starting");
   const Job job = deserialize_job({std::istreambuf_iterator<char>(std::cin), {}});
   // All output is flushed, and tearing LibTorch down would only take time.
-  std::_Exit(static_cast<int>(run_job(job, heartbeat, group)));
+  std::_Exit(static_cast<int>(run_job(job, heartbeat, group, xla)));
 }
 
 }  // namespace headway

@@ -93,8 +93,8 @@ TEST(Keys, ThatChangedAreComparedByMeaning) {
 }
 
 TEST(Device, ThatIsExplicitWinsOverATpuRequest) {
-  EXPECT_THAT(fault("runtime.distribution_strategy=tpu"), HasSubstr("asks for a TPU"));
-  EXPECT_EQ(fault("runtime.distribution_strategy=tpu,runtime.tpu=local,runtime.device=cpu"), "no error");
+  for (const auto& [overrides, device] : {std::pair{"runtime.distribution_strategy=tpu", "tpu"}, {"runtime.tpu=local", "tpu"}, {"runtime.distribution_strategy=tpu,runtime.tpu=local,runtime.device=cpu", "cpu"}})
+    EXPECT_EQ(read_device(config_with("maskrcnn_shapes", overrides)), device);
 }
 
 Schedule schedule(const std::string& yaml) {

@@ -18,7 +18,7 @@ TEST(OlderTrainer, HasItsOwnDefaults) {
   EXPECT_EQ(run.optimizer.clip.global_norm, 1);
   EXPECT_EQ(run.init.source, "");
   EXPECT_EQ(run.trainer.validation_steps, 625);
-  EXPECT_FALSE(run.runtime.wants_bfloat16);
+  EXPECT_EQ(run.runtime.precision, "float32");
   EXPECT_THAT((std::vector{run.schedule(0), run.schedule(14'999), run.schedule(15'000), run.schedule(20'000)}),
               ElementsAre(0.0067F, 0.08F, 0.008F, 0.0008F));
   const MaskRcnnConfig model = read_maskrcnn_config(older("{rpn_head: {num_convs: 3}}"));
@@ -38,7 +38,7 @@ TEST(OlderTrainer, RunsItsCosineFromTheEndOfTheWarmUp) {
 }
 
 TEST(OlderTrainer, TakesOurKeysTooAndNamesItsOwnInErrors) {
-  EXPECT_TRUE(read_run_config(older("{runtime: {device: cpu}}", "tpu")).runtime.wants_bfloat16);
+  EXPECT_EQ(read_run_config(older("{runtime: {device: cpu}}", "tpu")).runtime.precision, "bfloat16");
   const auto fault = [](const std::string& yaml) { return error_of([&] { return read_run_config(older(yaml)); }); };
   EXPECT_THAT(fault("{train: {batch_size: 0}}"), HasSubstr("train.batch_size in --params_override"));
   EXPECT_THAT(fault("{train: {total_step: 5}}"), HasSubstr("did you mean train.total_steps?"));

@@ -64,7 +64,7 @@ class Probe {
         if (weights[id].requires_grad()) copies.push_back(gradients[id].clone());
       }
       optimizer.update(copies,
-                       {.step = step, .rate = run_.schedule(step), .weight_decay = config_.losses.l2_weight_decay});
+                       {.rates = optimizer.rates(step, run_.schedule(step)), .weight_decay = config_.losses.l2_weight_decay, .form = Form::kTuned});
     }
     return named(weights);
   }

@@ -65,6 +65,11 @@ NamedTensors in_double(NamedTensors batch) {
   return batch;
 }
 
+NamedTensors at_step(NamedTensors batch, std::int64_t step) {
+  batch[kStepField] = at::zeros({1}, at::kLong) + step;
+  return batch;
+}
+
 class Probe {
  public:
   Probe(const Replicas& ranks, ConfigTree tree) : ranks_(ranks), tree_(std::move(tree)) {
@@ -87,9 +92,9 @@ class Probe {
       const Weights weights = wide_weights(*task);
       Optimizer optimizer({}, task->layout(), weights);
       GradientBuckets buckets(ranks_, optimizer.trained(), kSmallBuckets);
-      TrainStep step(*task, weights, optimizer, backend.form, 1, &buckets);
-      step.add(in_double(part), kStepWithDropPath);
-      const double loss = step.finish(0, 1).scalars.at("model_loss").item<double>();
+      TrainStep step(*task, weights, optimizer, {.form = backend.form, .buckets = &buckets});
+      step.add(at_step(in_double(part), kStepWithDropPath));
+      const double loss = step.finish(optimizer.rates(0, 1)).scalars.at("model_loss").item<double>();
       nlohmann::json& found = steps.emplace_back(nlohmann::json{{"loss", loss}, {"unlike_fields", 0}});
       for (const auto& [name, values] : part)
         found["unlike_fields"] =
@@ -111,9 +116,9 @@ class Probe {
     GradientBuckets buckets(ranks_, optimizer.trained(), kSmallBuckets);
     const auto own = pipeline(*task, kNarrowSteps, ranks_.rank(), ranks_.size());
     for (std::int64_t number = 0; const auto batch = own->next(no_pulse); ++number) {
-      TrainStep step(*task, weights, optimizer, backend.form, 1, &buckets);
-      step.add(backend.upload(*batch), number);
-      found["finite_steps"] = found["finite_steps"].get<int>() + step.finish(number, 1e-3).is_finite.item<int>();
+      TrainStep step(*task, weights, optimizer, {.buckets = &buckets});
+      step.add(at_step(backend.upload(*batch), number));
+      found["finite_steps"] = found["finite_steps"].get<int>() + step.finish(optimizer.rates(number, 1e-3)).is_finite.item<int>();
     }
     found["after"] = checksum();
     return found;
@@ -158,15 +163,14 @@ class Probe {
       threads[rank] = std::jthread([&, rank] {
         for (Tensor& weight : copies[rank]) weight = weight.requires_grad() ? weight : weight.clone();
         const ThreadReplica replica(table, rank);
-        NamedTensors part = share_of(batch, rank);
-        part[kStepField] = weights[0].new_full({}, kStepWithDropPath, at::kLong);
+        const NamedTensors part = at_step(share_of(batch, rank), kStepWithDropPath);
         losses[rank] = make_task(tree_, {}, wide_backend(replica))->losses(copies[rank], part).at("model_loss");
       });
     }
     threads.clear();
     const Tensor loss = at::stack(losses).mean();
     optimizer.update(torch::autograd::grad({loss}, optimizer.trained()),
-                     {.step = 0, .rate = 1, .weight_decay = task.loss_scales().l2_weight_decay});
+                     {.rates = optimizer.rates(0, 1), .weight_decay = task.loss_scales().l2_weight_decay});
     double largest = 0;
     double error = 0;
     for (const auto& [name, expected] : optimizer.slots()) {

@@ -11,11 +11,7 @@ struct Steps {
     try {
       for (const auto& [loss, squares] : losses_and_squares) {
         record.next_sample = 2 * ++record.step;
-        const Tensor value = at::zeros({}) + loss;
-        guard.add({.scalars = {{"total_loss", value}},
-                   .kernel_squares = at::zeros({}) + squares,
-                   .is_finite = value.isfinite()},
-                  {record.step});
+        guard.add({.loss_names = {"total_loss"}, .row = floats({loss, squares, std::isfinite(loss) && !overflows ? 1.0F : 0.0F, overflows ? 1.0F : 0.0F})}, {record.step});
         if (record.step % interval == 0) review();
       }
       review();
@@ -25,10 +21,12 @@ struct Steps {
     return "none";
   }
   void review() {
-    guard.review([&](const Guard::Withheld& step) { withheld.push_back(step.records[0]); });
+    guard.review(meter, [&](const Guard::Withheld& step) { withheld.push_back(step.records[0]); });
   }
   void save(float squares) { guard.approve_saving(at::zeros({}) + squares, {}, false); }
 
+  bool overflows = false;
+  LossMeter meter;
   RunRecord record;
   Guard guard{record, 1e6, 4e-5};
   std::vector<std::int64_t> withheld;
@@ -53,6 +51,13 @@ TEST(Guard, NamesWithheldStepsAndGoesOn) {
   Steps steps;
   EXPECT_EQ(steps.take({{2, 10}, {NAN, 10}, {2, 10}, {INFINITY, 10}, {2, 10}}, 5), "none");
   EXPECT_THAT(steps.withheld, ElementsAre(2, 4));
+  EXPECT_EQ(steps.meter.means().at("total_loss"), 2);
+}
+
+TEST(Guard, TakesNoOffenceWhileTheLossScaleFalls) {
+  Steps steps{.overflows = true};
+  EXPECT_EQ(steps.take(after_a_good_step(14, 2)), "none");
+  EXPECT_THAT(steps.withheld, ElementsAre());
 }
 
 TEST(Guard, TrustsOnlyACheckpointThatWasSavedInCalm) {

@@ -12,8 +12,11 @@
 namespace headway {
 namespace {
 
+class Optimizers : public testing::TestWithParam<Form> {};
+INSTANTIATE_TEST_SUITE_P(InEachForm, Optimizers, testing::Values(Form::kPortable, Form::kTuned, Form::kCuda));
+
 // tests/reference/optimizers.json has what Model Garden makes of the same weights and gradients.
-TEST(Optimizer, EndsWhereModelGardensDoesWithEverySetting) {
+TEST_P(Optimizers, EndWhereModelGardensDoWithEverySetting) {
   const auto reference = nlohmann::json::parse(std::string(kOptimizerCases));
   ASSERT_GT(reference.at("cases").size(), 10);
   for (const auto& expected : reference.at("cases")) {
@@ -28,11 +31,17 @@ TEST(Optimizer, EndsWhereModelGardensDoesWithEverySetting) {
     Optimizer optimizer(config.optimizer, layout, weights);
     WeightAverage average(config.average.value_or(AverageConfig()), layout, weights, 0);
     std::int64_t step = 0;
-    for (const auto& by_weight : reference.at("gradients")) {
+    const auto update = [&](const nlohmann::json& by_weight, bool is_open) {
       std::vector<Tensor> gradients;
-      for (const auto& values : by_weight) gradients.push_back(floats(values).clone());
-      optimizer.update(gradients, {.step = step, .rate = config.schedule(step), .weight_decay = 0});
-      average.update(++step);
+      for (const auto& values : by_weight) gradients.push_back(floats(values) * (is_open ? 1 : NAN));
+      const Gate gate(at::zeros({}) == (is_open ? 0 : 1), GetParam());
+      optimizer.update(gradients, {.rates = optimizer.rates(step, config.schedule(step)), .gate = gate, .form = GetParam()});
+      average.update(at::zeros({}) + average.share_after(step + 1), gate);
+    };
+    for (const auto& by_weight : reference.at("gradients")) {
+      update(by_weight, /*is_open=*/false);
+      update(by_weight, /*is_open=*/true);
+      ++step;
     }
     EXPECT_THAT(values_of(at::cat(config.average ? average.weights() : weights)),
                 testing::Pointwise(testing::DoubleNear(1e-6), expected.at("weights").get<std::vector<double>>()))
@@ -40,12 +49,13 @@ TEST(Optimizer, EndsWhereModelGardensDoesWithEverySetting) {
   }
 }
 
-TEST(Optimizer, AddsTheL2TermsGradientOnlyToKernels) {
+TEST_P(Optimizers, AddTheL2TermsGradientOnlyToKernels) {
   Layout layout;
   layout.add({.name = "kernel", .role = WeightSpec::Role::kKernel});
   layout.add({.name = "bias", .role = WeightSpec::Role::kParameter});
   const Weights weights{floats({1}).clone(), floats({1}).clone()};
-  Optimizer({}, layout, weights).update({floats({2}), floats({2})}, {.step = 0, .rate = 0.125, .weight_decay = 0.5});
+  Optimizer optimizer({}, layout, weights);
+  optimizer.update({floats({2}), floats({2})}, {.rates = optimizer.rates(0, 0.125), .weight_decay = 0.5, .form = GetParam()});
   EXPECT_THAT(values_of(at::cat(weights)), ElementsAre(0.6875, 0.75));
 }
 

@@ -81,7 +81,7 @@ NamedTensors MaskRcnn::losses(const Pass& pass, const NamedTensors& batch) const
   const std::vector<RpnOutput> rpn = rpn_head_(pass, maps);
   const Selection proposals = propose(rpn, anchors_, config_.box_window(), config_.train_proposals, pass.form);
   const SampledRois rois = sample_rois(proposals.boxes, batch.at(field::kBoxes), batch.at(field::kClasses),
-                                       batch.at(field::kRoiUniforms), config_.roi_sampler);
+                                       batch.at(field::kRoiUniforms), config_.roi_sampler, pass.form);
   const PackedPyramid pyramid(maps, config_.anchors.min_level);
   const BoxOutput output = classify(pass, pyramid, rois.boxes);
 
@@ -113,7 +113,7 @@ NamedTensors MaskRcnn::losses(const Pass& pass, const NamedTensors& batch) const
     add("mask_loss", weights.mask_weight, mask_loss(logits, targets, first(rois.classes), pass.replicas));
   }
   losses["model_loss"] = at::stack(weighted).sum();
-  if (pass.form == Form::kPortable) losses["nms_unsettled"] = proposals.nms_unsettled;
+  if (pass.form != Form::kTuned) losses["nms_unsettled"] = proposals.nms_unsettled;
   return losses;
 }
 

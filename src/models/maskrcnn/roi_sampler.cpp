@@ -14,10 +14,9 @@ Tensor draw(const Tensor& eligible, const Tensor& uniforms, const Tensor& quota)
 }  // namespace
 
 SampledRois sample_rois(const Tensor& proposals, const Tensor& boxes, const Tensor& classes, const Tensor& uniforms,
-                        const RoiSamplerConfig& config) {
+                        const RoiSamplerConfig& config, Form form) {
   const Tensor candidates = config.add_ground_truth ? at::cat({proposals, boxes}, 1) : proposals;  // [B, N, 4]
-  const Tensor real_pair = (candidates.amax(2) >= 0).unsqueeze(2) & (classes >= 0).unsqueeze(1);   // [B, N, M]
-  const auto [overlap, object] = at::where(real_pair, pairwise_iou(candidates, boxes), -1).max(2);
+  const auto [overlap, object] = match_boxes(candidates, boxes, classes >= 0, form);
   const Tensor foreground = overlap >= config.foreground_iou;
   const Tensor background = (overlap >= config.background_iou_low) & (overlap < config.background_iou_high);
 

@@ -59,7 +59,7 @@ NamedTensors Ssd::losses(const SsdOutput& output, const NamedTensors& batch, boo
 Selection Ssd::detect(const SsdOutput& output, Form form) const {
   NmsConfig nms = config_.detections;
   nms.results = config_.detections_per_class;
-  if (form == Form::kPortable) nms.candidates = std::min(nms.candidates, kMostPortableCandidates);
+  if (form != Form::kTuned) nms.candidates = std::min(nms.candidates, kMostPortableCandidates);
   const Tensor scores = output.logits.slice(2, 1).sigmoid().transpose(1, 2).contiguous();  // [B, K, A]
   const Tensor best = top_indices(scores, nms.candidates);                                 // [B, K, T]
   const Tensor decoded = decode_boxes(output.deltas, anchors_,

@@ -1,0 +1,27 @@
+# Our CUDA kernels and graphs, as a plug-in, if there is an nvcc. That of `make cuda-compiler` comes first.
+find_program(NVCC nvcc HINTS "${TORCH_ROOT}/../nvidia/cu13/bin" PATHS /usr/local/cuda/bin NO_CACHE)
+if(NOT NVCC OR NOT EXISTS "${TORCH_ROOT}/lib/libtorch_cuda.so")
+  message(STATUS "No nvcc, or a torch without CUDA: a GPU will run the portable operations")
+  return()
+endif()
+get_filename_component(cuda_root "${NVCC}/../.." ABSOLUTE)
+file(GLOB cuda_runtime "${cuda_root}/lib*/libcudart.so.[0-9][0-9]" "/usr/lib/*/libcudart.so.[0-9][0-9]")
+list(GET cuda_runtime 0 cuda_runtime)
+
+# Only PTX, for the oldest card that this nvcc knows: the driver compiles it once for whichever card there is.
+execute_process(COMMAND "${NVCC}" --list-gpu-arch OUTPUT_VARIABLE architectures COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "compute_7[05]" oldest "${architectures}")
+add_custom_command(
+  OUTPUT grid.o
+  COMMAND "${NVCC}" -std=c++20 -O2 --expt-relaxed-constexpr -fmad=false -Xcompiler=-fPIC -gencode "arch=${oldest},code=${oldest}"
+          "-I${PROJECT_SOURCE_DIR}/src" -isystem "${TORCH_ROOT}/include" -MD -MF grid.d -c -o grid.o
+          "${PROJECT_SOURCE_DIR}/src/ops/cuda/plugin/grid.cu"
+  DEPENDS src/ops/cuda/plugin/grid.cu
+  DEPFILE grid.d)
+
+add_library(headway_cuda MODULE src/ops/cuda/plugin/plugin.cpp grid.o)
+target_include_directories(headway_cuda PRIVATE src)
+target_include_directories(headway_cuda SYSTEM PRIVATE "${cuda_root}/include")
+target_link_libraries(headway_cuda PRIVATE torch "${TORCH_ROOT}/lib/libtorch_cuda.so" "${TORCH_ROOT}/lib/libc10_cuda.so" "${cuda_runtime}")
+set_target_properties(headway_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS headway_cuda DESTINATION lib)

@@ -1,0 +1,163 @@
+#pragma once
+
+// Our CUDA kernels. Each is a struct of arguments, whose call operator is the work of one of its threads(). No thread
+// needs another's result, so a plain loop on the CPU computes the same, which is how they are tested without a GPU.
+
+#include <c10/util/BFloat16.h>
+#include <c10/util/Half.h>
+
+#include <variant>
+
+#include "geometry/box.h"
+#include "ops/update_rule.h"
+
+namespace headway::kernels {
+
+// See blend_rows(). One thread for each value of the output.
+template <typename T>
+struct Blend {
+  const T* rows;
+  const std::int64_t* index;
+  const float* weights;
+  T* output;
+  std::int64_t outputs, channels;
+
+  [[nodiscard]] std::int64_t threads() const { return outputs * channels; }
+  C10_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const std::int64_t first = thread / channels * 4, channel = thread % channels;
+    float sum = 0;
+    for (std::int64_t corner = first; corner < first + 4; ++corner)
+      sum += weights[corner] * static_cast<float>(rows[index[corner] * channels + channel]);
+    output[thread] = static_cast<T>(sum);
+  }
+};
+
+template <typename T>
+struct BlendGradient {
+  const T* of_output;
+  const std::int64_t* index;
+  const float* weights;
+  float* of_rows;  // Starts at 0.
+  std::int64_t outputs, channels;
+
+  [[nodiscard]] std::int64_t threads() const { return outputs * channels; }
+  C10_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const std::int64_t first = thread / channels * 4, channel = thread % channels;
+    const auto incoming = static_cast<float>(of_output[thread]);
+    for (std::int64_t corner = first; corner < first + 4; ++corner) {
+      float* sum = of_rows + index[corner] * channels + channel;
+#ifdef __CUDA_ARCH__
+      atomicAdd(sum, weights[corner] * incoming);
+#else
+      *sum += weights[corner] * incoming;
+#endif
+    }
+  }
+};
+
+// Suppression works on words, whose bits stand for 64 neighbouring boxes of a group.
+struct BoxGroups {
+  static constexpr std::int64_t kBits = 64;
+  std::int64_t groups, count;
+
+  [[nodiscard]] constexpr std::int64_t words() const { return (count + kBits - 1) / kBits; }
+  [[nodiscard]] constexpr std::int64_t bits_in(std::int64_t word) const {
+    return count - word * kBits < kBits ? count - word * kBits : kBits;
+  }
+};
+
+// Marks the later boxes that each box would suppress. One thread for each word of `overlaps`.
+struct MarkOverlaps : BoxGroups {
+  const Box* boxes;
+  float threshold;
+  std::uint64_t* overlaps;  // [groups, count, words]
+
+  [[nodiscard]] std::int64_t threads() const { return groups * count * words(); }
+  C10_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const std::int64_t word = thread % words(), own = thread / words() % count;
+    const Box* group = boxes + thread / words() / count * count;
+    std::uint64_t marks = 0;
+    for (std::int64_t bit = 0; bit < bits_in(word); ++bit) {
+      const std::int64_t other = word * kBits + bit;
+      if (other > own && iou(group[own], group[other]) >= threshold) marks |= std::uint64_t{1} << bit;
+    }
+    overlaps[thread] = marks;
+  }
+};
+
+// Settles the boxes of one word, once the words before it are settled. Each thread finds for itself which of them
+// stay, and passes that on to a word of its own.
+struct SettleWord : BoxGroups {
+  std::int64_t word;
+  const std::uint64_t* overlaps;
+  const bool* valid;
+  std::uint64_t* suppressed;  // [groups, words], which starts at 0.
+  bool* keep;
+
+  [[nodiscard]] std::int64_t threads() const { return groups * (words() - word); }
+  C10_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const std::int64_t group = thread / (words() - word), own = word + thread % (words() - word);
+    std::uint64_t gone = suppressed[group * words() + word], passed_on = 0;
+    for (std::int64_t bit = 0; bit < bits_in(word); ++bit) {
+      const std::int64_t box = group * count + word * kBits + bit;
+      const bool stays = valid[box] && (gone >> bit & 1U) == 0;
+      const std::uint64_t mask = stays ? ~std::uint64_t{0} : 0;
+      gone |= overlaps[box * words() + word] & mask;
+      passed_on |= overlaps[box * words() + own] & mask;
+      if (own == word) keep[box] = stays;
+    }
+    if (own > word) suppressed[group * words() + own] |= passed_on;
+  }
+};
+
+// See match_boxes(). One thread for each candidate.
+struct Match {
+  const Box *candidates, *objects;
+  const bool* is_real;
+  float* overlap;
+  std::int64_t* object;
+  std::int64_t images, candidates_each, objects_each;
+
+  [[nodiscard]] std::int64_t threads() const { return images * candidates_each; }
+  C10_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const Box box = candidates[thread];
+    const bool is_padding = box.ymin < 0 && box.xmin < 0 && box.ymax < 0 && box.xmax < 0;
+    const std::int64_t first = thread / candidates_each * objects_each;
+    float best = -1;
+    object[thread] = 0;
+    for (std::int64_t i = 0; i < objects_each && !is_padding; ++i) {
+      const float found = is_real[first + i] ? iou(box, objects[first + i]) : -1;
+      if (found > best) object[thread] = i;
+      if (found > best) best = found;
+    }
+    overlap[thread] = best;
+  }
+};
+
+// One update of many weights. The table travels among the launch's arguments, which hold 4 KiB.
+struct Update {
+  static constexpr int kMostWeights = 48;
+  UpdateRule rule;
+  const Rates* rates;
+  const bool* is_open;  // Null for open.
+  int count = 0;
+  std::array<UpdatedWeight, kMostWeights> weights;
+  std::array<std::int64_t, kMostWeights + 1> starts{};  // Each weight's first thread, and the end.
+
+  [[nodiscard]] std::int64_t threads() const { return starts[count]; }
+  C10_HOST_DEVICE void operator()(std::int64_t thread) const {
+    if (is_open != nullptr && !*is_open) return;
+    int low = 0;
+    for (int high = count; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (starts[middle] <= thread ? low : high) = middle;
+    }
+    update_values(rule, *rates, weights[low], thread - starts[low], thread - starts[low] + 1);
+  }
+};
+
+using Any = std::variant<Blend<float>, Blend<c10::BFloat16>, Blend<c10::Half>, BlendGradient<float>,
+                         BlendGradient<c10::BFloat16>, BlendGradient<c10::Half>, MarkOverlaps, SettleWord, Match, Update>;
+static_assert(sizeof(Any) < 4096);
+
+}  // namespace headway::kernels

@@ -1,0 +1,33 @@
+#include "ops/cuda/plugin.h"
+
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAException.h>
+
+#include "ops/cuda/plugin/grid.h"
+
+namespace headway {
+namespace {
+
+void launch(const kernels::Any& kernel) { C10_CUDA_CHECK(launch_grid(kernel, c10::cuda::getCurrentCUDAStream())); }
+
+std::function<void()> record(const std::function<void()>& work) {
+  // The graph gets memory of its own, and none can be given back while it is recorded.
+  c10::cuda::device_synchronize();
+  c10::cuda::CUDACachingAllocator::emptyCache();
+  const auto graph = std::make_shared<at::cuda::CUDAGraph>();
+  graph->capture_begin({0, 0}, cudaStreamCaptureModeThreadLocal);
+  try {
+    work();
+  } catch (...) {
+    graph->capture_end();
+    throw;
+  }
+  graph->capture_end();
+  return [graph] { graph->replay(); };
+}
+
+}  // namespace
+
+extern "C" const CudaPlugin headway_cuda_plugin{.launch = launch, .record = record};
+
+}  // namespace headway

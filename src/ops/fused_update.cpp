@@ -1,0 +1,54 @@
+#include "ops/fused_update.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty_like.h>
+
+#include "ops/cuda/launch.h"
+
+namespace headway {
+namespace {
+
+// The stride of a dimension of 1 means nothing.
+bool lies_alike(const Tensor& a, const Tensor& b) {
+  for (std::int64_t i = 0; i < a.dim(); ++i) {
+    if (a.size(i) > 1 && a.stride(i) != b.stride(i)) return false;
+  }
+  return true;
+}
+
+UpdatedWeight arrays_of(const WeightUpdate& update) {
+  const auto array = [](const Tensor& tensor) { return tensor.defined() ? tensor.data_ptr<float>() : nullptr; };
+  return {.values = array(update.weight), .gradient = array(update.gradient), .momentum = array(update.momentum),
+          .square = array(update.square), .mean = array(update.mean), .l2 = static_cast<float>(update.l2),
+          .decay = static_cast<float>(update.decay)};
+}
+
+void update_on_cpu(const UpdateRule& rule, const Rates& rates, const WeightUpdate& update) {
+  constexpr std::int64_t kGrain = 1 << 15;
+  const UpdatedWeight arrays = arrays_of(update);
+  at::parallel_for(0, update.weight.numel(), kGrain,
+                   [&](std::int64_t begin, std::int64_t end) { update_values(rule, rates, arrays, begin, end); });
+}
+
+}  // namespace
+
+void fused_update(const UpdateRule& rule, const Tensor& rates, std::vector<WeightUpdate> updates, const Gate& gate, Form form) {
+  if (gate.is_known_shut()) return;
+  kernels::Update some{.rule = rule,
+                       .rates = reinterpret_cast<const Rates*>(rates.const_data_ptr<float>()),
+                       .is_open = gate.flag().defined() ? gate.flag().const_data_ptr<bool>() : nullptr};
+  for (WeightUpdate& update : updates) {
+    if (!lies_alike(update.gradient, update.weight)) update.gradient = at::empty_like(update.weight).copy_(update.gradient);
+    if (form == Form::kTuned) {
+      update_on_cpu(rule, *some.rates, update);
+      continue;
+    }
+    some.weights.at(some.count) = arrays_of(update);
+    some.starts.at(some.count + 1) = some.threads() + update.weight.numel();
+    if (++some.count < kernels::Update::kMostWeights && &update != &updates.back()) continue;
+    launch(rates.device(), some);
+    some.count = 0;
+  }
+}
+
+}  // namespace headway

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "ops/gate.h"
+#include "ops/update_rule.h"
+
+namespace headway {
+
+// Dense float32 tensors with the same strides, but for the gradient, which may have any. A slot may be undefined.
+struct WeightUpdate {
+  Tensor weight, gradient, momentum, square, mean;
+  double l2, decay;
+};
+
+// Applies the rule to all the weights in one pass over their memory. The form is kTuned or kCuda.
+void fused_update(const UpdateRule& rule, const Tensor& rates, std::vector<WeightUpdate> updates, const Gate& gate, Form form);
+
+}  // namespace headway

@@ -1,0 +1,61 @@
+"""Devices that are absent or cannot be used. tests/xla/ and `make gpu-test` have those that are there."""
+
+import os
+import shlex
+
+import pytest
+from harness import PROGRAM, error_of
+from hosts import Host
+
+OLD_DRIVER = PROGRAM.parents[2] / "build/tests/old_driver"
+
+
+@pytest.fixture(scope="module")
+def offline():
+    with Host() as host:
+        yield host
+
+
+def test_a_named_tpu_elsewhere_gives_the_command_for_its_hosts(short_run, offline):
+    command = [*short_run.command({"runtime.device": "auto"}), "--tpu=my-pod", "--tpu_zone", "us-east5-b"]
+    command += ["--on-finish", "echo 'it is $HOME'"]
+    line = shlex.split(error_of(*command, prefix=offline.prefix).splitlines()[-1])
+    assert line[:-1] == ["gcloud", "compute", "tpus", "tpu-vm", "ssh", "my-pod", "--zone=us-east5-b", "--worker=all"]
+    assert shlex.split(line[-1].removeprefix("--command=")) == ["headway", *command]
+    assert not short_run.folder.exists()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--experiment=maskrcnn_shapes", "--tpu=local"],
+        ["--experiment=maskrcnn_shapes", "--params_override=runtime.distribution_strategy=tpu"],
+        ["--experiment=audio_denoising", "--params_override=runtime.device=tpu"],
+        ["--experiment=amoebanet_d_imagenet", "--use_tpu"],
+    ],
+)
+def test_each_way_of_asking_for_an_absent_tpu_is_an_error(flags, offline, tmp_path):
+    error = error_of("train", f"--model_dir={tmp_path}", *flags, prefix=offline.prefix)
+    assert "this machine has none" in error
+    assert "runtime.device=cpu" in error
+
+
+def test_a_missing_runtime_is_named(short_run, offline):
+    error = error_of(*short_run.command({"runtime.device": "tpu"}), prefix=offline.with_variables(PJRT_DEVICE="CPU"))
+    assert "has no torch_xla" in error
+    assert "make tpu" in error
+
+
+def test_an_absent_gpu_is_an_error(short_run):
+    error = error_of(*short_run.command({"runtime.device": "cuda"}), env={**os.environ, "CUDA_VISIBLE_DEVICES": ""})
+    assert "cannot use a GPU" in error
+    assert "runtime.device=cpu" in error
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+def test_a_card_that_torch_cannot_run_is_refused_before_step_1(short_run, device):
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(OLD_DRIVER)}
+    error = error_of(*short_run.command({"runtime.device": device}), env=environment)
+    assert "cannot run the Tesla V100, of compute capability 7.0" in error
+    assert "TORCH_SPEC='torch==2.9.*'" in error
+    assert not short_run.steps_saved()

@@ -1,0 +1,30 @@
+#include "config/tpu.h"
+
+#include <fstream>
+
+#include "support/helpers.h"
+
+namespace headway {
+namespace {
+
+TEST(TpuChips, AreCountedAmongThePciDevicesAndOldOnesAreRefused) {
+  const std::filesystem::path bus = std::filesystem::path(testing::TempDir()) / "headway-pci";
+  std::filesystem::remove_all(bus);
+  EXPECT_EQ(count_tpu_chips(bus), 0);
+  const auto add = [&](const char* slot, const char* vendor, const char* device) {
+    std::filesystem::create_directories(bus / slot);
+    std::ofstream(bus / slot / "vendor") << vendor << '\n';
+    std::ofstream(bus / slot / "device") << device << '\n';
+  };
+  add("chip", "0x1ae0", "0x0063");
+  add("another chip", "0x1ae0", "0x0063");
+  add("Google's network card", "0x1ae0", "0x0042");
+  add("another maker's", "0x8086", "0x0063");
+  EXPECT_EQ(count_tpu_chips(bus), 2);
+  add("old chip", "0x1ae0", "0x0027");
+  EXPECT_THAT(error_of([&] { return count_tpu_chips(bus); }), HasSubstr("v2 or v3"));
+  std::filesystem::remove_all(bus);
+}
+
+}  // namespace
+}  // namespace headway

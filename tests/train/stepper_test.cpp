@@ -1,0 +1,162 @@
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/record_function.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+#include <torch/library.h>
+
+#include "input/byte_images.h"
+#include "train/small_models.h"
+
+namespace headway {
+namespace {
+
+// Tensors on the meta device have a shape and no data. Operations that lack a kernel for it get their shapes from a
+// run on zeros, unless PyTorch marks them as depending on the data.
+void shapes_from_zeros(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  TORCH_CHECK(!op.hasTag(at::Tag::data_dependent_output) && !op.hasTag(at::Tag::dynamic_output_shape),
+              op.operator_name().name, " reads from the device");
+  const auto move_last = [&](std::size_t count, at::Device device) {
+    for (auto value = stack->end() - static_cast<std::ptrdiff_t>(count); value != stack->end(); ++value) {
+      if (value->isTensor() && value->toTensor().defined()) {
+        *value = at::zeros(value->toTensor().sizes(), value->toTensor().options().device(device));
+      }
+    }
+  };
+  const c10::impl::ExcludeDispatchKeyGuard no_autograd(c10::autograd_dispatch_keyset_with_ADInplaceOrView);
+  const std::vector<c10::Argument>& arguments = op.schema().arguments();
+  const c10::IValue last_argument = stack->back();
+  move_last(arguments.size(), at::kCPU);
+  op.callBoxed(stack);
+  move_last(op.schema().returns().size(), at::kMeta);
+  if (arguments.back().is_out()) last_argument.toTensor().resize_(stack->back().toTensor().sizes());
+}
+
+struct Meta : Accelerator {
+  NamedTensors upload(NamedTensors tensors) override {
+    for (auto& entry : tensors) entry.second = entry.second.to(at::kMeta);
+    return tensors;
+  }
+};
+
+TEST(Stepper, ReadsNothingBackAndHasNoShapeThatDependsOnTheData) {
+  using Key = c10::DispatchKey;
+  torch::Library library(torch::Library::IMPL, "aten", Key::Meta, __FILE__, __LINE__);
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    const auto op = c10::Dispatcher::singleton().findOp(name);
+    if (!op || !name.name.starts_with("aten::") || op->hasKernelForDispatchKey(Key::Meta)) continue;
+    const bool is_convolution = name.name == "aten::convolution" || name.name == "aten::convolution_backward";
+    if (!is_convolution && !op->hasKernelForDispatchKey(Key::CPU)) continue;
+    library.impl(c10::toString(name).c_str(), torch::CppFunction::makeFromBoxedFunction<&shapes_from_zeros>());
+  }
+  Tensor row;
+  for (const ConfigTree& tree : every_model()) {
+    for (const Form form : {Form::kPortable, Form::kSpeltOut}) {
+      row = SmallRun(tree, {.device = at::kMeta, .form = form, .accelerator = std::make_shared<Meta>(), .sends_bytes = true}).step(0, 1).row;
+      EXPECT_TRUE(row.is_meta()) << tree.experiment();
+    }
+  }
+  // The ways of reading back all fail on this device.
+  EXPECT_ANY_THROW(row[0].item<float>());
+  EXPECT_ANY_THROW(row.cpu());
+  EXPECT_ANY_THROW(row.nonzero());
+}
+
+// The operations that `work` calls, each with its tensors' shapes and its plain numbers.
+std::vector<std::string> trace_of(const std::function<void()>& work) {
+  static std::vector<std::string> trace;
+  static int depth = 0;
+  const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+    if (!std::string_view(call.name()).starts_with("aten::") || depth++ > 0) return nullptr;
+    std::ostringstream line(call.name(), std::ios::ate);
+    for (const c10::IValue& input : call.inputs()) {
+      if (input.isScalar() || input.isIntList()) line << ' ' << input;
+      if (!input.isTensor() || !input.toTensor().defined()) continue;
+      const Tensor& tensor = input.toTensor();
+      line << ' ' << tensor.sizes();
+      if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) line << tensor.item();
+    }
+    trace.push_back(line.str());
+    return nullptr;
+  };
+  const auto leave = [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+    depth -= std::string_view(call.name()).starts_with("aten::") ? 1 : 0;
+  };
+  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).needsInputs(true));
+  work();
+  at::removeCallback(handle);
+  return std::exchange(trace, {});
+}
+
+// A graph repeats the calls that it noted, so they must not depend on the batch, the step or the rate. Here the work is
+// simply done again, which shows what it would have called.
+TEST(Stepper, MakesTheSameCallsInEachRecordedStepAndLosesNothingByIt) {
+  for (const ConfigTree& tree : every_model()) {
+    std::vector<std::vector<std::string>> traces;
+    const auto record = [&](const std::function<void()>& work) { return [&, work] { traces.push_back(trace_of(work)); }; };
+    EXPECT_EQ(SmallRun(tree, {.form = Form::kCuda, .record = record}).losses(5), SmallRun(tree, {.form = Form::kCuda}).losses(5));
+    ASSERT_EQ(traces.size(), 2);
+    EXPECT_GT(traces[0].size(), 500);
+    const auto [first, second] = std::ranges::mismatch(traces[0], traces[1]);
+    EXPECT_TRUE(traces[0] == traces[1]) << tree.experiment() << ": " << *first << " became " << *second;
+  }
+}
+
+TEST(Stepper, GivesTheSameLossInEachFormAndNearlyIn16Bits) {
+  for (const ConfigTree& tree : every_model()) {
+    const std::vector<double> tuned = SmallRun(tree, {}).losses(1);
+    for (const Form form : {Form::kPortable, Form::kCuda, Form::kSpeltOut})
+      EXPECT_THAT(SmallRun(tree, {.form = form}).losses(1), Pointwise(IsWithinShare(1e-4), tuned)) << tree.experiment();
+    const Backend narrow{.dtype = at::kBFloat16, .form = Form::kCuda, .sends_bytes = true};
+    EXPECT_THAT(SmallRun(tree, narrow).losses(1), Pointwise(IsWithinShare(0.05), tuned)) << tree.experiment();
+  }
+}
+
+TEST(Stepper, InFloat16LowersTheLossScaleUntilTheGradientsFitAndThenFollowsFloat32) {
+  const ConfigTree tree = config_with("image_regression", "task.model.input_size=[70,66],trainer.optimizer_config.optimizer.type=sgd");
+  SmallRun half(tree, {.dtype = at::kHalf, .form = Form::kPortable}), wide(tree, {});
+  const Tensor scale = half.stepper.slots().at("loss_scale");
+  scale[0].fill_(1 << 24);
+  const std::string before = serialize_tensors(name_weights(half.model.task->layout(), half.model.weights), {});
+  int skipped = 0;
+  for (StepFacts facts; !(facts = half.step(0, 1).read()).is_finite; ++skipped) {
+    ASSERT_TRUE(facts.overflowed);
+    EXPECT_TRUE(serialize_tensors(name_weights(half.model.task->layout(), half.model.weights), {}) == before);
+  }
+  EXPECT_GT(skipped, 3);
+  EXPECT_THAT(values_of(scale), ElementsAre(1 << (24 - skipped), 1));
+  wide.step(0, 1);
+  const std::string slot = "head.hidden.weight/momentum";
+  EXPECT_LT(relative_error(half.stepper.slots().at(slot), wide.stepper.slots().at(slot)), 0.1);
+}
+
+TEST(LossScale, DoublesAfterACalmStretchAndBlamesOnlyItsOwnOverflows) {
+  const LossScale scale(at::kCPU);
+  const Tensor yes = at::zeros({}) == 0, no = ~yes;
+  for (int step = 0; step < 2000; ++step) std::ignore = scale.adjust(yes, yes);
+  EXPECT_THAT(values_of(scale.state()), ElementsAre(65536, 0));
+  EXPECT_FALSE(scale.adjust(no, no).item<bool>());
+  int halvings = 0;
+  while (scale.adjust(yes, no).item<bool>()) ++halvings;
+  EXPECT_EQ(halvings, 16);
+}
+
+TEST(ByteImages, AreWithinHalfAStepAndKeepZerosAndAllOtherFields) {
+  for (const ConfigTree& tree : every_model()) {
+    const SmallRun run(tree, {.sends_bytes = true});
+    const NamedTensors wide = run.backend.upload(run.model.batch(run.model.task->train_parser(), 0));
+    const NamedTensors bytes = run.backend.upload(run.model.batch(run.stepper.parser(), 0));
+    for (const auto& [name, values] : wide) {
+      if (name != ByteImageParser::kImage) {
+        EXPECT_TRUE(bytes.at(name).equal(values)) << name;
+        continue;
+      }
+      const Tensor image = values[1], code = bytes.at(ByteImageParser::kCode)[1];
+      const Tensor error = ((bytes.at(name)[1] - code[0]) * code[1] - image).abs();
+      EXPECT_EQ(bytes.at(name).scalar_type(), at::kByte);
+      EXPECT_LT((error.max() / (image.max().clamp_min(0) - image.min().clamp_max(0))).item<double>(), 1.001 / 508);
+      EXPECT_EQ((error * (image == 0)).sum().item<double>(), 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace headway
