@@ -14,7 +14,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h' -o -name '
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := $(VENV)/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-ssd bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-check bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -44,7 +44,8 @@ gpu-bench: build .venv/test.stamp
 # TPU libraries call a metadata service, so the tests have no network but loopback.
 xla-test:
 	$(MAKE) $(WITH_XLA) build .venv-xla/xla.stamp
-	unshare --user --map-root-user --net sh -c 'ip link set lo up && PJRT_DEVICE=CPU .venv-xla/bin/pytest tests/xla'
+	unshare --user --map-root-user --net sh -c 'ip link set lo up && \
+	  PJRT_DEVICE=CPU HEADWAY_TEST_VENV=.venv-xla HEADWAY_TEST_DEADLINE=900 .venv-xla/bin/pytest tests/xla'
 
 conformance: build build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target conformance-probe ssd-probe
@@ -85,12 +86,12 @@ format: .venv/lint.stamp
 
 # A missed target fails its part, and the other parts still run.
 bench:
-	$(MAKE) --keep-going bench-step bench-input bench-status bench-ssd bench-scaling
+	$(MAKE) --keep-going bench-step bench-input bench-status bench-check bench-scaling
 
 bench-step: build .venv/test.stamp build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target load-bench
 	$(BIN)/python bench/records.py
-	$(BIN)/python bench/maskrcnn_step.py
+	$(BIN)/python bench/steps.py $(HEADWAY_TEST_DATA)
 
 bench-input: build .venv/test.stamp build/garden/installed.stamp
 	-$(MAKE) build/dali/installed.stamp
@@ -102,8 +103,7 @@ bench-status: build .venv/test.stamp
 	$(BIN)/python bench/events.py
 	$(BIN)/python bench/forecast.py
 
-bench-ssd: build .venv/test.stamp build/garden/installed.stamp
-	$(BIN)/python bench/ssd_step.py $(HEADWAY_TEST_DATA)
+bench-check: build .venv/test.stamp build/garden/installed.stamp
 	$(BIN)/python bench/check.py $(HEADWAY_TEST_DATA)
 
 bench-scaling: build .venv/test.stamp

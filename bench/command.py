@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(sys.executable).with_name("headway")
+# A bundle has its own, beside this folder.
+BUNDLED = Path(__file__).parents[1] / "bin/headway"
+PROGRAM = BUNDLED if BUNDLED.exists() else Path(sys.executable).with_name("headway")
 
 
 def headway(*arguments: str) -> Any:

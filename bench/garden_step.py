@@ -1,6 +1,6 @@
 """Times Model Garden's own training step, in the environment of `make conformance`, and prints the seconds of each.
 
-usage: garden_step.py xla|plain FOLDER CONFIG...
+usage: garden_step.py xla|plain STEPS FOLDER CONFIG...
 It leaves a checkpoint and its params.yaml in FOLDER.
 """
 
@@ -12,11 +12,10 @@ import tensorflow as tf
 from official import vision  # noqa: F401  (It registers the experiments.)
 from official.core import exp_factory, task_factory, train_utils
 from official.modeling import hyperparams
-from workload import STEPS
 
 
 def main() -> None:
-    compiler, folder, *overrides = sys.argv[1:]
+    compiler, steps, folder, *overrides = sys.argv[1:]
     params = exp_factory.get_exp_config("maskrcnn_resnetfpn_coco")
     for override in overrides:
         params = hyperparams.override_params_dict(params, override, is_strict=True)
@@ -26,7 +25,7 @@ def main() -> None:
     step = tf.function(lambda batch: task.train_step(batch, model, optimizer), jit_compile=compiler == "xla")
     batches = iter(task.build_inputs(params.task.train_data))
     seconds = []
-    for _ in range(STEPS):
+    for _ in range(int(steps)):
         start = time.perf_counter()
         float(step(next(batches))["loss"])
         seconds.append(time.perf_counter() - start)

@@ -16,7 +16,9 @@ from command import PROGRAM
 from safetensors import safe_open
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from timing import HERE
-from workload import SSD_BATCH, SSD_STEPS
+from workload import WORKLOADS
+
+SSD_BATCH, SSD_STEPS = WORKLOADS["ssd"].cpu_batch, WORKLOADS["ssd"].cpu_steps
 
 TARGET = 1.8
 TURNS = 3
@@ -58,7 +60,7 @@ def project(title: str, checkpoint: Path, step_seconds: float, shares_norms: boo
         sizes = {name: weights.get_tensor(name).nbytes for name in weights.keys()}  # noqa: SIM118
     norms = sum(name.endswith("running_mean") and not name.startswith("mask_head") for name in sizes)
     size = sum(sizes.values())
-    sums = size // BUCKET_BYTES + 2 + (2 * norms + 7 if shares_norms else 0)  # Mask R-CNN also has 7 divisors.
+    sums = size // BUCKET_BYTES + 3 + (2 * norms + 7 if shares_norms else 0)  # Mask R-CNN also has 7 divisors.
     hop_seconds, bytes_per_second = costs[0] / 2, costs[1]
     print(f"{title}: {step_seconds:.2f} s of arithmetic, and {sums} sums of {size / 1e6:.0f} MB in all")
     for ranks in 2, 32, 256:
@@ -76,7 +78,7 @@ def main(data: Path, scratch: Path) -> bool:
         f"2 ranks of {SSD_BATCH}": ssd(2, 2 * SSD_BATCH),
         f"2 ranks of {SSD_BATCH // 2}": ssd(2, SSD_BATCH),
         f"DDP, 2 ranks of {SSD_BATCH // 2}": lambda: statistics.median(
-            torchrun(2, "ssd_pytorch.py", "channels_last")[1:]
+            torchrun(2, "pytorch_step.py", "ssd", f"--batch={SSD_BATCH}", f"--steps={SSD_STEPS}")[1:]
         ),
     }
     turns = list(zip(*([program() for program in programs.values()] for _ in range(TURNS)), strict=True))

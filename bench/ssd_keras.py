@@ -1,4 +1,4 @@
-"""Prints the seconds of SSD's steps in Keras, from a batch and targets in memory: ssd_keras.py plain|xla."""
+"""Prints the seconds of SSD's steps in Keras, from a batch and targets in memory: ssd_keras.py plain|xla STEPS."""
 
 import json
 import sys
@@ -6,7 +6,10 @@ import time
 
 import tensorflow as tf
 import tf_keras as keras
-from workload import SSD_ANCHORS, SSD_BATCH, SSD_EXTRA_MAPS, SSD_PARAMETERS, SSD_SLOTS, SSD_STEPS
+from workload import WORKLOADS
+
+SSD_ANCHORS, SSD_SLOTS, SSD_EXTRA_MAPS, SSD_BATCH = 1917, 91, (512, 256, 256, 128), WORKLOADS["ssd"].cpu_batch
+SSD_PARAMETERS = 6_066_431
 
 
 def build() -> keras.Model:
@@ -31,7 +34,7 @@ def build() -> keras.Model:
     return keras.Model(backbone.input, outputs)
 
 
-def main(way: str) -> None:
+def main(way: str, steps: int) -> None:
     model, optimizer = build(), keras.optimizers.legacy.SGD(0.01, 0.9)
     assert sum(weight.shape.num_elements() for weight in model.trainable_weights) == SSD_PARAMETERS
 
@@ -52,7 +55,7 @@ def main(way: str) -> None:
     classes = tf.one_hot(tf.random.uniform((SSD_BATCH, SSD_ANCHORS), 1, 50 * SSD_SLOTS, tf.int32), SSD_SLOTS)
     batch = tf.random.normal((SSD_BATCH, 300, 300, 3)), classes, tf.random.normal((SSD_BATCH, SSD_ANCHORS, 4))
     seconds: list[float] = []
-    while len(seconds) < SSD_STEPS and sum(seconds[1:]) < 20:
+    while len(seconds) < steps and sum(seconds[1:]) < 20:
         start = time.perf_counter()
         compiled(*batch).numpy()
         seconds.append(time.perf_counter() - start)
@@ -60,4 +63,4 @@ def main(way: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,20 +1,32 @@
-"""Times the steps of Headway's peers, each in a process of its own."""
+"""Times the steps of Headway and of its peers, each in a process of its own."""
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+
+from command import PROGRAM
 
 HERE = Path(__file__).parent
 GARDEN_PYTHON = HERE.parent / "build/garden/bin/python"
+OURS = "Headway"
+REPORT = re.compile(r"steps/sec:|per-step time")
+
+
+class FailureError(Exception):
+    """A program ended badly."""
 
 
 @dataclass
 class Timing:
-    name: str
     seconds: list[float]
     peak_gib: float
 
@@ -23,31 +35,74 @@ class Timing:
         return statistics.median(self.seconds)
 
 
-def measure(name: str, command: list[str]) -> tuple[str, float]:
-    """Returns the command's output, and the peak memory of its largest process in GiB."""
-    print(f"timing {name}...", file=sys.stderr)
+def measure(command: list[str], on_line: Callable[[str], None]) -> float:
+    """Returns the peak memory of the command's largest process, in GiB."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
-        output = process.stdout.read()
+        for line in process.stdout:
+            on_line(line)
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
-        sys.exit(f"{name} failed")
-    return output, usage.ru_maxrss / 2**20
+        raise FailureError(" ".join(command))
+    return usage.ru_maxrss / 2**20
 
 
-def time_script(name: str, python: str, script: str, *arguments: str) -> Timing:
+def time_script(python: str | Path, script: str, *arguments: str, warm_up: int = 2) -> Timing:
     """For a script that ends by printing the seconds of its steps."""
-    output, peak = measure(name, [python, str(HERE / script), *arguments])
-    timing = Timing(name, json.loads(output.splitlines()[-1])[1:], peak)
-    print(timing, file=sys.stderr)
-    return timing
+    lines: list[str] = []
+    peak = measure([str(python), str(HERE / script), *arguments], lines.append)
+    return Timing(json.loads(lines[-1])[warm_up:], peak)
 
 
-def print_timings(title: str, timings: list[Timing]) -> None:
-    """Ours is the first."""
-    print(f"\n{title}, float32, {len(os.sched_getaffinity(0))} cores")
-    print(f"{'':54}{'s a step':>9}{'range':>15}{'to ours':>9}{'peak GiB':>10}")
-    for timing in timings:
-        spread = f"{min(timing.seconds):.2f} to {max(timing.seconds):.2f}"
-        ratio = timing.median / timings[0].median
-        print(f"{timing.name:54}{timing.median:9.2f}{spread:>15}{ratio:9.2f}{timing.peak_gib:10.1f}")
+def time_training(flags: list[str], steps: int, at_once: int = 1, on_report: Callable[[], None] = lambda: None) -> Timing:
+    """By the times at which its reports arrive. The first two are warm-up."""
+    times = []
+
+    def note(line: str) -> None:
+        if REPORT.search(line):
+            times.append(time.perf_counter())
+            on_report()
+
+    with tempfile.TemporaryDirectory() as folder:
+        length = f"--params_override=trainer.train_steps={steps},trainer.steps_per_loop={at_once}"
+        peak = measure([str(PROGRAM), "train", "--mode=train", f"--model_dir={folder}", *flags, length], note)
+    return Timing([(end - start) / at_once for start, end in pairwise(times[1:])], peak)
+
+
+def alternate(programs: Mapping[str, Callable[[], Timing]], turns: int) -> dict[str, Timing]:
+    """Runs them in turns. A peer that fails is left out, and one that takes 30% longer than another setting of the
+    same peer, as named before the comma, has no more turns."""
+    timings: dict[str, Timing] = {}
+    for turn in range(turns):
+        for name, program in programs.items():
+            if turn > 0 and (name not in timings or timings[name].median > 1.3 * best_of(timings, name.split(",")[0]).median):
+                continue
+            try:
+                timing = program()
+            except FailureError:
+                if name == OURS:
+                    raise
+                print(f"{name} failed, and is left out")
+                continue
+            print(f"{name}: {timing.median:.3f} s, {timing.peak_gib:.2f} GiB", file=sys.stderr)
+            earlier = timings.get(name, Timing([], 0))
+            timings[name] = Timing(earlier.seconds + timing.seconds, max(earlier.peak_gib, timing.peak_gib))
+    return timings
+
+
+def best_of(timings: Mapping[str, Timing], peer: str) -> Timing:
+    return min((timing for name, timing in timings.items() if name.startswith(peer)), key=lambda timing: timing.median)
+
+
+def print_timings(title: str, timings: Mapping[str, Timing]) -> None:
+    print(f"\n{title}\n{'':40}{'seconds':>9}{'range':>19}{'to ours':>9}{'peak GiB':>10}")
+    for name, timing in timings.items():
+        spread = f"{min(timing.seconds):.3f} to {max(timing.seconds):.3f}"
+        ratio = timing.median / timings[OURS].median
+        print(f"{name:40}{timing.median:9.3f}{spread:>19}{ratio:9.2f}{timing.peak_gib:10.2f}", flush=True)
+
+
+def holds(what: str, figure: float, target: float, at_most: bool = False) -> bool:
+    is_met = figure <= target if at_most else figure >= target
+    print(f"{what}: {figure:.2f} (target {target:g}{'' if is_met else ', missed'})", flush=True)
+    return is_met

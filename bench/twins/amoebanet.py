@@ -13,6 +13,7 @@ REDUCTION = ("max2:0 max3:0 same:2 3x3:1 1x7:2 max3:2 same:3 max2:1 mean3:2 1x1:
 
 
 class AmoebaNet(Twin):
+    EPSILON = 1e-5
     def unit(self, name: str, conv: str, norm: str, maps: Tensor, out: int, shape: tuple[int, int] = (1, 1), stride: int = 1) -> Tensor:
         if shape[0] == shape[1]:
             return self.norm(name + norm, self.conv(name + conv, maps, out, shape[0], stride))

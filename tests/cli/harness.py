@@ -7,8 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
-PROGRAM = Path(__file__).parents[2] / ".venv/bin/headway"
-DEADLINE_SECONDS = 120
+PROGRAM = Path(__file__).parents[2] / os.environ.get("HEADWAY_TEST_VENV", ".venv") / "bin/headway"
+DEADLINE_SECONDS = int(os.environ.get("HEADWAY_TEST_DEADLINE", "120"))
 ENDLESS = {"trainer.train_steps": 1_000_000, "trainer.checkpoint_interval": 1_000_000}
 
 

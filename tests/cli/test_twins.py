@@ -1,0 +1,37 @@
+"""The PyTorch twins of the benchmarks compute the losses that Headway does."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from harness import run
+from safetensors.torch import load_file
+
+import headway
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
+from pytorch_step import MODELS
+from workload import WORKLOADS
+
+SMALLER = {"maskrcnn": "task.model.input_size=[256,256,3]"}
+
+
+@pytest.mark.parametrize("model", WORKLOADS)
+def test_a_twin_gives_the_same_loss(model, tmp_path):
+    work = WORKLOADS[model]
+    run("convert", "synthetic", f"--experiment={work.experiment}", "--count=4", f"--output={tmp_path}/records")
+    flags = work.flags(f"{tmp_path}/records-*", 2, "cpu", "float32")
+    still = f"--params_override=trainer.train_steps=1,{SMALLER.get(model, 'runtime.seed=0')}"
+    log = run("train", "--mode=train", f"--model_dir={tmp_path}/run", *flags, still).stdout
+    logged = {name: float(value) for name, value in re.findall(r"(\w+_loss)': ([^,}]+)", log)}
+    ours = logged.get("model_loss") or logged["total_loss"] - logged["regularization_loss"]
+
+    with headway.Loader(f"{tmp_path}/records-*", 2, experiment=work.experiment, config_file=tmp_path / "run/params.yaml") as loader:
+        batch = {name: torch.from_numpy(values) for name, values in next(iter(loader)).items()}
+    batch["image"] = batch["image"].permute(0, 3, 1, 2)
+    stored = load_file(tmp_path / "run/ckpt-0/model.safetensors")
+    with torch.no_grad():
+        assert MODELS[model](stored)(batch).item() == pytest.approx(ours, rel=1e-4)
+    assert not stored
