@@ -14,7 +14,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h' -o -name '
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := $(VENV)/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-input bench-status bench-check bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-predict bench-coco bench-overheads bench-input bench-status bench-check bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -86,12 +86,20 @@ format: .venv/lint.stamp
 
 # A missed target fails its part, and the other parts still run.
 bench:
-	$(MAKE) --keep-going bench-step bench-input bench-status bench-check bench-scaling
+	$(MAKE) --keep-going bench-step bench-predict bench-coco bench-overheads bench-input bench-status bench-check bench-scaling
 
 bench-step: build .venv/test.stamp build/garden/installed.stamp
 	cmake --build build -j $(JOBS) --target load-bench
-	$(BIN)/python bench/records.py
 	$(BIN)/python bench/steps.py $(HEADWAY_TEST_DATA)
+
+bench-predict: build .venv/test.stamp build/garden/installed.stamp
+	$(BIN)/python bench/predicting.py $(HEADWAY_TEST_DATA)
+
+bench-coco: build .venv/test.stamp build/garden/installed.stamp
+	$(BIN)/python bench/coco.py $(HEADWAY_TEST_DATA)
+
+bench-overheads: build .venv/test.stamp
+	$(BIN)/python bench/overheads.py $(HEADWAY_TEST_DATA)
 
 bench-input: build .venv/test.stamp build/garden/installed.stamp
 	-$(MAKE) build/dali/installed.stamp
@@ -103,7 +111,8 @@ bench-status: build .venv/test.stamp
 	$(BIN)/python bench/events.py
 	$(BIN)/python bench/forecast.py
 
-bench-check: build .venv/test.stamp build/garden/installed.stamp
+bench-check: build .venv/test.stamp
+	$(BIN)/python bench/records.py
 	$(BIN)/python bench/check.py $(HEADWAY_TEST_DATA)
 
 bench-scaling: build .venv/test.stamp

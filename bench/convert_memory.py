@@ -31,7 +31,7 @@ def main(folder: Path) -> int:
     make_files(folder / "images")
     command = [str(PROGRAM), "convert", "images", f"--root={folder}/images"]
     peaks = {
-        source: measure(source, [*command, *flags, f"--output={folder}/{source}/train"])[1] * 1024
+        source: measure([*command, *flags, f"--output={folder}/{source}/train"], print) * 1024
         for source, flags in {"folders": [], "table": [f"--csv={folder}/labels.csv"]}.items()
     }
     for source, peak in peaks.items():

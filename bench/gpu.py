@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from timing import OURS,  Timing, alternate, best_of, holds, print_timings, time_script, time_training
+from timing import OURS, Timing, alternate, best_of, holds, print_timings, time_script, time_training
 from workload import WORKLOADS, make_records
 
 # The peer's model in pytorch_step.py, and the ratio to reach.
@@ -39,7 +39,11 @@ def compare(model: str, data: Path, scratch: Path) -> bool:
 
     sizes = f"--batch={work.gpu_batch}", f"--steps={STEPS}", "--device=cuda", f"--precision={precision}"
     theirs = partial(time_script, sys.executable, "pytorch_step.py", peer, *sizes)
-    programs: dict[str, Callable[[], Timing]] = {OURS: ours, "PyTorch, eager": theirs, "PyTorch, compiled": partial(theirs, "--compile")}
+    programs: dict[str, Callable[[], Timing]] = {
+        OURS: ours,
+        "PyTorch, eager": theirs,
+        "PyTorch, compiled": partial(theirs, "--compile"),
+    }
     timings = alternate(programs, turns=2)
     print_timings(f"{work.title}, batch {work.gpu_batch}, {precision}, {torch.cuda.get_device_name()}", timings)
     print(f"Headway trains on {work.gpu_batch / timings[OURS].median:.0f} images a second")

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.nn import functional
+from torchvision.io import decode_image
 from torchvision_maskrcnn import TorchvisionMaskRcnn
 from twins.amoebanet import AmoebaNet
 from twins.maskrcnn import MaskRcnn
@@ -27,7 +29,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--precision", default="float32", choices=["float32", "bfloat16", "float16"])
-    for switch in ("--contiguous", "--compile", "--predict"):
+    parser.add_argument("--predict", metavar="JPEG", help="predict this picture, in place of training")
+    for switch in ("--contiguous", "--compile"):
         parser.add_argument(switch, action="store_true")
     return parser.parse_args()
 
@@ -48,7 +51,13 @@ def make_step(options: argparse.Namespace) -> Callable[[], None]:
     autocast = torch.autocast(options.device, getattr(torch, options.precision), options.precision != "float32")
     if options.predict:
         predict = torch.compile(model.eval().predict, disable=not options.compile)
-        return lambda: torch.no_grad()(autocast(predict))(batch["image"])
+
+        def predict_file() -> None:
+            pixels = functional.interpolate(decode_image(options.predict, "RGB")[None], (side, side), mode="bilinear")
+            with torch.inference_mode(), autocast:
+                predict((pixels / 127.5 - 1).contiguous(memory_format=layout))
+
+        return predict_file
 
     if options.model == "amoebanet":
         optimizer = torch.optim.RMSprop(model.parameters(), 1e-4, 0.9, 1.0, 4e-5, 0.9, foreach=True)

@@ -11,14 +11,24 @@ from pathlib import Path
 import torch
 from load_checkpoint import report_loading
 from pytorch_step import MODELS
-from timing import GARDEN_PYTHON, OURS, Timing, alternate, best_of, holds, print_timings, time_script, time_training
+from timing import (
+    GARDEN_PYTHON,
+    OURS,
+    TURNS,
+    Timing,
+    alternate,
+    best_of,
+    holds,
+    print_timings,
+    time_script,
+    time_training,
+)
 from torch.utils.flop_counter import FlopCounterMode
 from workload import WORKLOADS, Workload, make_records
 
 # Times TensorFlow's speed, and times PyTorch's.
 TARGETS = {"maskrcnn": (2.5, 1.5), "ssd": (2.5, 1.8), "amoebanet": (None, 1.3)}
 MEMORY_SHARE = 0.7
-TURNS = int(os.environ.get("HEADWAY_BENCH_TURNS", "2"))
 
 
 def matrix_rate() -> float:
@@ -72,7 +82,9 @@ def compare(model: str, data: Path, scratch: Path) -> bool:
     records = make_records(work, data, scratch)
     programs = contestants(model, work, records, "float32")
     if over_tensorflow:
-        programs |= {f"TensorFlow, {way}": partial(tensorflow_step, model, records, scratch, way) for way in ("plain", "xla")}
+        programs |= {
+            f"TensorFlow, {way}": partial(tensorflow_step, model, records, scratch, way) for way in ("plain", "xla")
+        }
     timings = alternate(programs, TURNS)
     title = f"{work.title}, {work.side} px, batch {work.cpu_batch}, {len(os.sched_getaffinity(0))} cores"
     print_timings(f"{title}, float32", timings)
@@ -81,7 +93,12 @@ def compare(model: str, data: Path, scratch: Path) -> bool:
     ours = timings[OURS]
     met = [
         holds("times the best PyTorch", best_of(timings, "PyTorch").median / ours.median, over_pytorch),
-        holds("of the best twin's memory", ours.peak_gib / best_of(timings, "PyTorch, twin").peak_gib, MEMORY_SHARE, at_most=True),
+        holds(
+            "of the best twin's memory",
+            ours.peak_gib / best_of(timings, "PyTorch, twin").peak_gib,
+            MEMORY_SHARE,
+            at_most=True,
+        ),
     ]
     if over_tensorflow:
         met.append(holds("times TensorFlow", best_of(timings, "TensorFlow").median / ours.median, over_tensorflow))

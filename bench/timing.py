@@ -18,6 +18,7 @@ from command import PROGRAM
 HERE = Path(__file__).parent
 GARDEN_PYTHON = HERE.parent / "build/garden/bin/python"
 OURS = "Headway"
+TURNS = int(os.environ.get("HEADWAY_BENCH_TURNS", "2"))
 REPORT = re.compile(r"steps/sec:|per-step time")
 
 
@@ -54,7 +55,9 @@ def time_script(python: str | Path, script: str, *arguments: str, warm_up: int =
     return Timing(json.loads(lines[-1])[warm_up:], peak)
 
 
-def time_training(flags: list[str], steps: int, at_once: int = 1, on_report: Callable[[], None] = lambda: None) -> Timing:
+def time_training(
+    flags: list[str], steps: int, at_once: int = 1, on_report: Callable[[], None] = lambda: None
+) -> Timing:
     """By the times at which its reports arrive. The first two are warm-up."""
     times = []
 
@@ -75,7 +78,9 @@ def alternate(programs: Mapping[str, Callable[[], Timing]], turns: int) -> dict[
     timings: dict[str, Timing] = {}
     for turn in range(turns):
         for name, program in programs.items():
-            if turn > 0 and (name not in timings or timings[name].median > 1.3 * best_of(timings, name.split(",")[0]).median):
+            if turn > 0 and (
+                name not in timings or timings[name].median > 1.3 * best_of(timings, name.split(",")[0]).median
+            ):
                 continue
             try:
                 timing = program()

@@ -30,11 +30,22 @@ class Workload:
 
 WORKLOADS = {
     "maskrcnn": Workload(
-        "Mask R-CNN R50-FPN", "maskrcnn_resnetfpn_coco", 640, 2, 4, 16, (CONFIGS / "r50fpn_640_coco_scratch_tpu4x4.yaml",)
+        "Mask R-CNN R50-FPN",
+        "maskrcnn_resnetfpn_coco",
+        640,
+        2,
+        4,
+        16,
+        (CONFIGS / "r50fpn_640_coco_scratch_tpu4x4.yaml",),
     ),
     "ssd": Workload("SSD MobileNet V2", "ssd_mobilenet_v2_coco", 300, 16, 8, 128),
     "amoebanet": Workload(
-        "AmoebaNet-D with 6 cells", "amoebanet_d_imagenet", 224, 16, 5, 128,
+        "AmoebaNet-D with 6 cells",
+        "amoebanet_d_imagenet",
+        224,
+        16,
+        5,
+        128,
         settings="task.model.input_size=[224,224,3],task.model.backbone.amoebanet.num_cells=6,trainer.num_shards=1",
     ),
 }
@@ -42,7 +53,11 @@ WORKLOADS = {
 
 def make_records(work: Workload, data: Path, scratch: Path) -> str:
     """Converts the real pictures that suit `work`, and returns the records' pattern."""
-    source = ["coco", f"--images={data}/coco-mini/val2017", f"--annotations={data}/coco-mini/annotations/instances_val2017.json"]
+    source = [
+        "coco",
+        f"--images={data}/coco-mini/val2017",
+        f"--annotations={data}/coco-mini/annotations/instances_val2017.json",
+    ]
     if "imagenet" in work.experiment:
         source = ["images", f"--csv={data}/imagenet-sample/labels.csv", "--label_column=wnid", "--max_side=0"]
     headway("convert", *source, f"--output={scratch}/{work.experiment}")

@@ -87,7 +87,9 @@ def main() -> None:
         try:
             xla = Runtime(rank, ranks, local_rank, local_ranks).callback()
         except (ImportError, OSError, RuntimeError) as error:
-            fail("failed", "the TPU's runtime did not start", error, f"no other process may hold the TPU; else {INSTALL}")
+            fail(
+                "failed", "the TPU's runtime did not start", error, f"no other process may hold the TPU; else {INSTALL}"
+            )
     ctypes.CDLL(str(Path(__file__).with_name("libheadway_tensor.so"))).headway_run_rank(group.encode(), xla)
 
 

@@ -14,7 +14,10 @@ REDUCTION = ("max2:0 max3:0 same:2 3x3:1 1x7:2 max3:2 same:3 max2:1 mean3:2 1x1:
 
 class AmoebaNet(Twin):
     EPSILON = 1e-5
-    def unit(self, name: str, conv: str, norm: str, maps: Tensor, out: int, shape: tuple[int, int] = (1, 1), stride: int = 1) -> Tensor:
+
+    def unit(
+        self, name: str, conv: str, norm: str, maps: Tensor, out: int, shape: tuple[int, int] = (1, 1), stride: int = 1
+    ) -> Tensor:
         if shape[0] == shape[1]:
             return self.norm(name + norm, self.conv(name + conv, maps, out, shape[0], stride))
         kernel = self.weight(f"{name}{conv}.weight", [out, maps.shape[1], *shape])
@@ -41,11 +44,15 @@ class AmoebaNet(Twin):
             maps = max_pool(maps, int(operation[-1]), stride)
         return maps if maps.shape[1] == out else self.unit(name, "1x1", "bn_1", maps, out)
 
-    def cell(self, name: str, design: tuple[str, tuple[int, ...], int], latest: Tensor, earlier: Tensor | None, out: int) -> Tensor:
+    def cell(
+        self, name: str, design: tuple[str, tuple[int, ...], int], latest: Tensor, earlier: Tensor | None, out: int
+    ) -> Tensor:
         if earlier is not None and earlier.shape[2] != latest.shape[2]:
             active = earlier.relu()
             shifted = functional.pad(active, [0, 1, 0, 1])[:, :, 1:, 1:]
-            halves = [self.conv(f"{name}.path{n}_conv", maps, out // 2, 1, 2) for n, maps in ((1, active), (2, shifted))]
+            halves = [
+                self.conv(f"{name}.path{n}_conv", maps, out // 2, 1, 2) for n, maps in ((1, active), (2, shifted))
+            ]
             earlier = self.norm(f"{name}.final_path_bn", torch.cat(halves, 1))
         elif earlier is not None and earlier.shape[1] != out:
             earlier = self.unit(name, ".prev_1x1", ".prev_bn", earlier.relu(), out)
@@ -53,7 +60,9 @@ class AmoebaNet(Twin):
         paths = [(path.split(":")[0], int(path[-1])) for path in design[0].split()]
         for pair in range(len(paths) // 2):
             left, right = (
-                self.path(f"{name}.comb_iter_{pair}.{side}.", operation, states[state], out, design[2] if state < 2 else 1)
+                self.path(
+                    f"{name}.comb_iter_{pair}.{side}.", operation, states[state], out, design[2] if state < 2 else 1
+                )
                 for side, (operation, state) in zip(("left", "right"), paths[2 * pair : 2 * pair + 2], strict=True)
             )
             states.append(left + right)
@@ -66,7 +75,11 @@ class AmoebaNet(Twin):
             stack, place = divmod(number, CELLS // 3)
             plan += [(f"reduction_cell_{stack - 1}", REDUCTION, FILTERS << stack)] if stack and not place else []
             plan.append((f"cell_{number}", NORMAL, FILTERS << stack))
-        latest, earlier, aux = self.unpadded("backbone.stem.conv0", "backbone.stem.conv0_bn", images, 32, 3, 2), None, None
+        latest, earlier, aux = (
+            self.unpadded("backbone.stem.conv0", "backbone.stem.conv0_bn", images, 32, 3, 2),
+            None,
+            None,
+        )
         for name, design, out in plan:
             latest, earlier = self.cell(f"backbone.{name}", design, latest, earlier, out), latest
             if self.training and name == f"cell_{CELLS * 2 // 3 - 1}":

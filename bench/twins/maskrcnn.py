@@ -112,7 +112,9 @@ class MaskRcnn(Twin):
     def rpn(self, pyramid: list[Tensor]) -> Outputs:
         outputs = []
         for level, maps in zip(LEVELS, pyramid, strict=True):
-            inner = self.norm(f"rpn_head.norm.{level}.0", self.conv("rpn_head.conv.0", maps, WIDTH, 3, bias=True)).relu_()
+            inner = self.norm(
+                f"rpn_head.norm.{level}.0", self.conv("rpn_head.conv.0", maps, WIDTH, 3, bias=True)
+            ).relu_()
             logits, deltas = (
                 self.conv(f"rpn_head.{name}", inner, out, bias=True).permute(0, 2, 3, 1).float()
                 for name, out in (("scores", 3), ("deltas", 12))
@@ -134,7 +136,9 @@ class MaskRcnn(Twin):
 
     def mask_head(self, features: Tensor, classes: Tensor) -> Tensor:
         kernel = self.weight("mask_head.upsample.weight", [WIDTH, WIDTH, 2, 2])
-        maps = functional.conv_transpose2d(self.tower("mask_head", features), kernel, self.bias("mask_head.upsample", WIDTH), 2)
+        maps = functional.conv_transpose2d(
+            self.tower("mask_head", features), kernel, self.bias("mask_head.upsample", WIDTH), 2
+        )
         logits = self.conv("mask_head.logits", self.norm("mask_head.upsample_norm", maps).relu_(), CLASSES, bias=True)
         return logits[torch.arange(len(classes), device=classes.device), classes].float()
 
@@ -151,7 +155,9 @@ class MaskRcnn(Twin):
         boxes = batch["boxes"][images, objects]
 
         scores, all_logits = batch["anchor_scores"], torch.cat([logits for logits, _ in rpn], 1)
-        loss = functional.binary_cross_entropy_with_logits(all_logits, scores.clamp_min(0), (scores >= 0).float(), reduction="sum")
+        loss = functional.binary_cross_entropy_with_logits(
+            all_logits, scores.clamp_min(0), (scores >= 0).float(), reduction="sum"
+        )
         loss = loss / (count * ROIS)
         for (_, deltas), wanted in zip(rpn, batch["anchor_deltas"].split([d.shape[1] for _, d in rpn], 1), strict=True):
             huber = functional.huber_loss(deltas, wanted, reduction="none", delta=1 / 9).flatten(0, 1)
@@ -160,13 +166,17 @@ class MaskRcnn(Twin):
         logits, deltas = self.box_head(align(pyramid, rois, 7))
         labels = classes.flatten()
         wanted = encode(boxes.flatten(0, 1), rois.flatten(0, 1)).where(labels[:, None] > 0, 0)
-        huber = functional.huber_loss(deltas[torch.arange(len(labels), device=labels.device), labels], wanted, reduction="none")
+        huber = functional.huber_loss(
+            deltas[torch.arange(len(labels), device=labels.device), labels], wanted, reduction="none"
+        )
         loss = loss + functional.cross_entropy(logits, labels) + mean_of_rows(huber, labels > 0)
 
         rois, boxes, labels = rois[:, :MASK_ROIS], boxes[:, :MASK_ROIS], classes[:, :MASK_ROIS].flatten()
         masks = batch["masks"][images, objects[:, :MASK_ROIS]]
         targets = mask_targets(masks.flatten(0, 1), boxes.flatten(0, 1), rois.flatten(0, 1))
-        entropy = functional.binary_cross_entropy_with_logits(self.mask_head(align(pyramid, rois, 14), labels), targets, reduction="none")
+        entropy = functional.binary_cross_entropy_with_logits(
+            self.mask_head(align(pyramid, rois, 14), labels), targets, reduction="none"
+        )
         return loss + mean_of_rows(entropy.flatten(1), labels > 0)
 
     def predict(self, images: Tensor) -> Tensor:

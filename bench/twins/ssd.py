@@ -33,7 +33,9 @@ class Ssd(Twin):
             taps.append(self.unit(f"{name}.shrink", self.unit(f"{name}.reduce", taps[-1], out // 2), out, 3, 2))
 
         def head(kind: str, width: int) -> Tensor:
-            each = [self.conv(f"head.{kind}.{n}", tap, (6 if n else 3) * width, bias=True) for n, tap in enumerate(taps)]
+            each = [
+                self.conv(f"head.{kind}.{n}", tap, (6 if n else 3) * width, bias=True) for n, tap in enumerate(taps)
+            ]
             return torch.cat([one.permute(0, 2, 3, 1).reshape(len(one), -1, width) for one in each], 1).float()
 
         return head("logits", SLOTS), head("deltas", 4)
@@ -52,7 +54,10 @@ class Ssd(Twin):
         logits, deltas = self.outputs(images)
         scores, best = logits[0, :, 1:].sigmoid().flatten().topk(1000)
         anchors = best // (SLOTS - 1)
-        centres, sizes = deltas[0, anchors, :2] / 10 + anchors[:, None] / ANCHORS, (deltas[0, anchors, 2:] / 5).exp() / 9
+        centres, sizes = (
+            deltas[0, anchors, :2] / 10 + anchors[:, None] / ANCHORS,
+            (deltas[0, anchors, 2:] / 5).exp() / 9,
+        )
         return batched_nms(torch.cat([centres - sizes, centres + sizes], 1), scores, best % (SLOTS - 1), 0.6)[:100]
 
     @staticmethod

@@ -93,7 +93,7 @@ void check_memory(const Checking& checking, const RunConfig& run) {
   const auto needed = static_cast<double>(estimate_memory(checking.tree()));
   if (needed <= available) return;
   const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks;
-  
+
   checking.add({.code = "not_enough_memory",
                 .message = concat("a batch of ", batch, " needs about ", in_gib(needed), ", and this process may use ",
                                   in_gib(available)),
@@ -134,13 +134,16 @@ std::int64_t estimate_memory(const ConfigTree& tree) {
 
 std::string advise_on_memory(const ConfigTree& tree, std::int64_t memory_bytes) {
   const RunConfig run = read_run_config(tree);
-  if (run.samples_at_once() == 1) return "one sample is too much, so choose a smaller input_size or model, or more memory";
+  if (run.samples_at_once() == 1)
+    return "one sample is too much, so choose a smaller input_size or model, or more memory";
   const std::int64_t batch = run.train_data.batch_size / run.runtime.ranks;
-  const double most_samples = 0.7 * (static_cast<double>(memory_bytes) - kProcessBytes) / size_of(tree).bytes_for_each_sample;
+  const double most_samples =
+      0.7 * (static_cast<double>(memory_bytes) - kProcessBytes) / size_of(tree).bytes_for_each_sample;
   std::int64_t part = std::clamp<std::int64_t>(std::llround(most_samples), 1, run.samples_at_once() / 2);
   while (batch % part != 0) --part;
   return concat("lower global_batch_size to ", part * run.runtime.ranks,
-                ", with the rate to match, or keep it and add trainer.gradient_accumulation_steps=", batch / part, " to --params_override");
+                ", with the rate to match, or keep it and add trainer.gradient_accumulation_steps=", batch / part,
+                " to --params_override");
 }
 
 void split_batch(ConfigTree& tree, std::int64_t memory_bytes) {

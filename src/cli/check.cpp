@@ -61,8 +61,9 @@ Measured measure(const CheckResult& result, const Launch& launch) {
       });
   if (launch.device == "tpu" && launch.is_partial())
     throw UserError("one host of a pod cannot compute alone", "--measure", "measure on a TPU with one host");
-  const Supervised ended = supervise(
-      {.command = "measure", .mode = has_data ? "train" : "", .config = tree.serialize()}, {.max_restarts = 0}, true, {.device = launch.device});
+  const Supervised ended =
+      supervise({.command = "measure", .mode = has_data ? "train" : "", .config = tree.serialize()},
+                {.max_restarts = 0}, true, {.device = launch.device});
   if (ended.code != ExitCode::kOk)
     throw Error(ended.code, "the steps could not be measured: " + ended.status.summary, "", "");
   const Scalars& found = ended.status.metrics;

@@ -39,7 +39,8 @@ std::vector<Assignment> PipelineFlags::assignments(const PipelineFile& file, std
   if (use_tpu == true && file.asks_for_bfloat16()) set("runtime.mixed_precision_dtype", "bfloat16", "--use_tpu");
   ignored = file.ignored();
   for (const auto& [name, value] : values_) {
-    if (!value.empty() && (name.starts_with("--sample") || (name == "--tpu_name" && use_tpu != true))) ignored.push_back(name);
+    if (!value.empty() && (name.starts_with("--sample") || (name == "--tpu_name" && use_tpu != true)))
+      ignored.push_back(name);
   }
   return all;
 }

@@ -40,6 +40,8 @@ void add_predict(Command& root) {
   command.option("--output", job->output, "The folder for the results", kRequired);
   command.option("--annotations", job->annotations, "A COCO file: predict only its images, under its ids");
   command.option("--min_score", job->min_drawn_score, "The lowest score that is drawn (default: 0.5)", 0, 1);
+  command.flag("--pictures", job->draws_pictures,
+               "Draw the objects on each image (the default); --nopictures is faster");
   command.option("--top_k", job->top_k, "How many classes a classifier names (default: 5)", 1, 100'000);
   const auto label_map = std::make_shared<std::string>();
   command.option("--label_map", *label_map,

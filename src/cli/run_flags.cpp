@@ -41,7 +41,8 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
                  "(default: train_and_eval if validation data is given, else train)");
   command.option("--config_file", config_files_, "A YAML or JSON file of settings; may be repeated");
   command.option("--params_override", overrides_, "Settings that win over the files: a.b=1,c=2, or YAML or JSON");
-  command.option("--tpu", tpu_, "The TPU that this machine is a host of: its name, or local. runtime.device wins over it");
+  command.option("--tpu", tpu_,
+                 "The TPU that this machine is a host of: its name, or local. runtime.device wins over it");
   command.option("--tpu_zone", tpu_zone_, "");
   command.option("--workers", workers_,
                  "The ranks to start on this machine (default: one for each GPU, or one on the CPU)");
@@ -56,9 +57,9 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
                            "--save_checkpoint_freq"}) {
     command.option(name, older_[name], "");
   }
-  for (const char* name : {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri",
-                           "--tpu_gcp_project", "--num_tpu_shards", "--all_reduce_alg", "--num_packs", "--task_index",
-                           "--log_steps", "--precision"}) {
+  for (const char* name :
+       {"--tpu_platform", "--tf_data_service", "--tfhub_handle", "--tflex_output_uri", "--tpu_gcp_project",
+        "--num_tpu_shards", "--all_reduce_alg", "--num_packs", "--task_index", "--log_steps", "--precision"}) {
     command.option(name, ignored_[name], "");
   }
   for (const char* name : {"--gin_file", "--gin_params", "--gin_param", "--worker_hosts"}) {

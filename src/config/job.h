@@ -26,6 +26,7 @@ struct Job {
   std::vector<std::string> labels;  // As task.labels, in place of the checkpoint's.
   std::int64_t top_k = 0;           // 0 for the checkpoint's.
   double min_drawn_score = 0.5;
+  bool draws_pictures = true;
 };
 
 std::string serialize_job(const Job& job);

@@ -7,11 +7,11 @@ namespace headway {
 
 // Which ranks a command starts.
 struct Launch {
-  std::int64_t ranks = 1;                        // Of the whole job.
-  std::int64_t first_rank = 0, own_ranks = 1;    // Those of this command.
-  std::optional<Placement> launched;             // Under torchrun or srun, which has set its one rank's variables.
-  std::string leader_address = "127.0.0.1";      // Of rank 0, unless there is a launcher.
-  std::string device = "cpu";                    // Or cuda, or tpu.
+  std::int64_t ranks = 1;                      // Of the whole job.
+  std::int64_t first_rank = 0, own_ranks = 1;  // Those of this command.
+  std::optional<Placement> launched;           // Under torchrun or srun, which has set its one rank's variables.
+  std::string leader_address = "127.0.0.1";    // Of rank 0, unless there is a launcher.
+  std::string device = "cpu";                  // Or cuda, or tpu.
 
   [[nodiscard]] bool leads() const { return first_rank == 0; }
   // Whether other commands, which this one cannot restart, have the other ranks.

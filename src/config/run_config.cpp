@@ -20,13 +20,15 @@ constexpr std::int64_t kMaxSteps = std::int64_t{1} << 40U;
 RuntimeConfig read_runtime(const ConfigTree& tree) {
   const Section runtime(tree, "runtime");
   return {.device = read_device(tree),
-          .precision = runtime.is_null("mixed_precision_dtype") ? "float32" : runtime.choice("mixed_precision_dtype", {"bfloat16", "float16", "float32"}),
+          .precision = runtime.is_null("mixed_precision_dtype")
+                           ? "float32"
+                           : runtime.choice("mixed_precision_dtype", {"bfloat16", "float16", "float32"}),
           .portable_ops = runtime.choice("ops", {"tuned", "portable"}) == "portable",
           .gpu_kernels = runtime.flag("gpu_kernels"),
           .gpu_graph = runtime.flag("gpu_graph"),
           .seed = static_cast<std::uint64_t>(runtime.integer("seed", 0)),
           .threads = static_cast<int>(runtime.integer("threads", 0, kMaxThreads)),
-.ranks = read_ranks(tree)};
+          .ranks = read_ranks(tree)};
 }
 
 InitConfig read_init(const Section& task) {

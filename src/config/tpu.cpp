@@ -25,7 +25,8 @@ std::string first_word_in(const std::filesystem::path& path) {
 std::string gcloud_line(const std::string& name, const std::string& zone) {
   std::ifstream arguments("/proc/self/cmdline");
   std::vector<std::string> words;
-  for (std::string word; std::getline(arguments, word, '\0');) words.push_back(words.empty() ? "headway" : shell_word(word));
+  for (std::string word; std::getline(arguments, word, '\0');)
+    words.push_back(words.empty() ? "headway" : shell_word(word));
   return concat("gcloud compute tpus tpu-vm ssh ", shell_word(name), zone.empty() ? "" : " --zone=" + shell_word(zone),
                 " --worker=all --command=", shell_word(join(words, " ")));
 }
@@ -39,7 +40,8 @@ nlohmann::json ask_runtime() {
   }
   nlohmann::json answer = nlohmann::json::parse(output, nullptr, false);
   if (!answer.is_object()) throw IoError("the TPU's runtime did not say which TPU this is", "", "see its output above");
-  if (answer.contains("error")) throw UserError(answer["error"], kAskedBy, concat(answer.value("hint", ""), "; or ", kOrHere));
+  if (answer.contains("error"))
+    throw UserError(answer["error"], kAskedBy, concat(answer.value("hint", ""), "; or ", kOrHere));
   return answer;
 }
 
@@ -54,7 +56,8 @@ std::int64_t count_tpu_chips(const std::filesystem::path& devices) {
     const std::string kind = first_word_in(entry.path() / "device");
     // The runtime wants the two cores of such a chip in one process, and a rank is a process.
     if (kind == "0x0027")
-      throw UserError("this is a TPU v2 or v3, which is not supported", kAskedBy, concat("use a v4, v5e, v5p or v6e, or ", kOrHere));
+      throw UserError("this is a TPU v2 or v3, which is not supported", kAskedBy,
+                      concat("use a v4, v5e, v5p or v6e, or ", kOrHere));
     chips += from_v4_on.contains(kind) ? 1 : 0;
   }
   return chips;
@@ -63,7 +66,9 @@ std::int64_t count_tpu_chips(const std::filesystem::path& devices) {
 Tpu find_tpu(const std::string& name, const std::string& zone) {
   const bool is_named = !name.empty() && name != "local";
   const auto elsewhere = [&](const std::string& what, const std::string& tpu) {
-    return UserError(what, kAskedBy, concat(kOrHere, " to compute here, or start the run on the TPU's hosts:\n", gcloud_line(tpu, zone)));
+    return UserError(
+        what, kAskedBy,
+        concat(kOrHere, " to compute here, or start the run on the TPU's hosts:\n", gcloud_line(tpu, zone)));
   };
   const bool is_emulated = environment_variable("PJRT_DEVICE") == "CPU";
   const std::int64_t chips = is_emulated ? 0 : count_tpu_chips();
@@ -74,8 +79,10 @@ Tpu find_tpu(const std::string& name, const std::string& zone) {
   const std::string own_name = found.at("name");
   if (is_named && name != own_name) throw elsewhere(concat("this machine is not a host of the TPU ", name), name);
   if (name == "local" && tpu.hosts.size() > 1) {
-    throw UserError(concat("this machine is one of ", tpu.hosts.size(), " hosts of a pod, which only compute together"), "--tpu=local",
-                    concat("give --tpu=", own_name, ", and start the command on all of them with gcloud's --worker=all"));
+    throw UserError(
+        concat("this machine is one of ", tpu.hosts.size(), " hosts of a pod, which only compute together"),
+        "--tpu=local",
+        concat("give --tpu=", own_name, ", and start the command on all of them with gcloud's --worker=all"));
   }
   return tpu;
 }

@@ -157,7 +157,12 @@ Rle rle_from_image(const Image& mask, std::uint8_t threshold) {
 Image rle_to_image(const Rle& rle) {
   Image mask(rle.size, 1);
   for_each_run(rle, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t at = begin; at < end; ++at) *mask.at(at % rle.size.height, at / rle.size.height) = 1;
+    const auto [height, width] = rle.size;
+    for (std::int64_t x = begin / height; x * height < end; ++x) {
+      std::uint8_t* column = mask.at(0, x);
+      for (std::int64_t y = std::max<std::int64_t>(begin - x * height, 0); y < std::min(end - x * height, height); ++y)
+        column[y * width] = 1;
+    }
   });
   return mask;
 }

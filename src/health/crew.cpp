@@ -25,12 +25,13 @@ std::vector<std::string> rank_command(std::int64_t own, const Launch& launch, in
     if (!launch.is_partial()) command.emplace_back("GLOO_SOCKET_IFNAME=lo");
     command.insert(command.end(),
                    {concat("RANK=", rank), concat("WORLD_SIZE=", launch.ranks), concat("LOCAL_RANK=", own),
-                    concat("LOCAL_WORLD_SIZE=", launch.own_ranks), "MASTER_ADDR=" + launch.leader_address, concat("MASTER_PORT=", port),
-                    "TORCHELASTIC_USE_AGENT_STORE=False"});
+                    concat("LOCAL_WORLD_SIZE=", launch.own_ranks), "MASTER_ADDR=" + launch.leader_address,
+                    concat("MASTER_PORT=", port), "TORCHELASTIC_USE_AGENT_STORE=False"});
   }
   const Placement local = launch.launched.value_or(Placement{.local_rank = own, .local_ranks = launch.own_ranks});
   std::ranges::copy(python_command("headway_rank.py"), std::back_inserter(command));
-  command.insert(command.end(), {concat(rank), concat(launch.ranks), concat(local.local_rank), concat(local.local_ranks), launch.device});
+  command.insert(command.end(), {concat(rank), concat(launch.ranks), concat(local.local_rank),
+                                 concat(local.local_ranks), launch.device});
   return command;
 }
 
@@ -67,7 +68,8 @@ Crew::Crew(const Job& job, const Launch& launch, bool keep_stdout_clean) {
   }
   const int port = launch.is_partial() ? kPodPort : unused_port();
   for (std::int64_t own = 0; own < launch.own_ranks; ++own) {
-    members_.emplace_back(launch.ranks > 1 ? concat("rank ", launch.first_rank + own) : "the worker", rank_command(own, launch, port), options);
+    members_.emplace_back(launch.ranks > 1 ? concat("rank ", launch.first_rank + own) : "the worker",
+                          rank_command(own, launch, port), options);
   }
 }
 

@@ -101,7 +101,8 @@ class Supervisor {
       if (reports_.saves > saves) restarts = 0;
       if (restarts >= max_restarts_ || stop_signal_count() > 0) {
         ending_ = {fault.code == "stalled" ? Verdict::kStalled : Verdict::kStopped, fault};
-        log_error(IoError(fault.message, launch_.is_partial() ? "" : "after " + count_of(restarts, "restart"), fault.hint));
+        log_error(
+            IoError(fault.message, launch_.is_partial() ? "" : "after " + count_of(restarts, "restart"), fault.hint));
         return ExitCode::kProblem;
       }
       account_.count_restart();

@@ -29,7 +29,8 @@ void encode(std::span<const float> values, std::span<std::uint8_t> bytes, std::s
   code[1] = high > low ? (high - low) / 254 : 1;
   code[0] = std::ceil(-low / code[1]);
   const float gain = 1 / code[1], offset = code[0] + 0.5F;
-  std::ranges::transform(values, bytes.begin(), [=](float value) { return static_cast<std::uint8_t>(value * gain + offset); });
+  std::ranges::transform(values, bytes.begin(),
+                         [=](float value) { return static_cast<std::uint8_t>(value * gain + offset); });
 }
 
 }  // namespace

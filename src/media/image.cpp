@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "media/grey_png.h"
 #include "media/jpeg.h"
 
 namespace headway {
@@ -89,18 +90,18 @@ Image decode_mask(std::string_view encoded) {
 }
 
 std::string encode_png(const Image& image) {
+  if (image.channels == 1) return encode_grey_png(image);
   const PngContext context(spng_ctx_new(SPNG_CTX_ENCODER), spng_ctx_free);
-  const bool grey = image.channels == 1;
-  spng_ihdr header{
-      .width = static_cast<std::uint32_t>(image.size.width),
-      .height = static_cast<std::uint32_t>(image.size.height),
-      .bit_depth = 8,
-      .color_type = static_cast<std::uint8_t>(grey ? SPNG_COLOR_TYPE_GRAYSCALE : SPNG_COLOR_TYPE_TRUECOLOR)};
+
+  spng_ihdr header{.width = static_cast<std::uint32_t>(image.size.width),
+                   .height = static_cast<std::uint32_t>(image.size.height),
+                   .bit_depth = 8,
+                   .color_type = SPNG_COLOR_TYPE_TRUECOLOR};
   spng_set_ihdr(context.get(), &header);
   spng_set_option(context.get(), SPNG_ENCODE_TO_BUFFER, 1);
   spng_set_option(context.get(), SPNG_IMG_COMPRESSION_LEVEL, 3);
-  // Grey images here are masks: long runs, which no filter improves.
-  spng_set_option(context.get(), SPNG_FILTER_CHOICE, grey ? SPNG_DISABLE_FILTERING : SPNG_FILTER_CHOICE_UP);
+
+  spng_set_option(context.get(), SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP);
   int result =
       spng_encode_image(context.get(), image.pixels.data(), image.pixels.size(), SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
   if (result != 0) throw DataError(concat("cannot encode a PNG: ", spng_strerror(result)));

@@ -120,11 +120,21 @@ void match_cell(Cell& cell, IouType type, ImageSize image, std::vector<Outcome>&
   for (int d = 0; d < std::ssize(cell.detections); ++d)
     outcomes.push_back({.score = cell.detections[d]->score, .rank = d});
 
+  // Most detections are near no object, and fare alike at all thresholds.
+  std::vector<std::size_t> near;
+  for (std::size_t d = 0; d < cell.detections.size(); ++d) {
+    if (std::ranges::any_of(std::span(ious).subspan(d * truths, truths),
+                            [](double iou) { return iou >= iou_threshold(0); }))
+      near.push_back(d);
+    for (std::size_t area = 0; area < kAreas.size(); ++area) {
+      if (!kAreas[area].holds(cell.detections[d]->area)) outcomes[first + d].ignored[area].set();
+    }
+  }
   std::vector<bool> taken;
-  for (std::size_t area = 0; area < kAreas.size(); ++area) {
+  for (std::size_t area = 0; area < kAreas.size() && !near.empty(); ++area) {
     for (int threshold = 0; threshold < kThresholds; ++threshold) {
       taken.assign(truths, false);
-      for (std::size_t d = 0; d < cell.detections.size(); ++d) {
+      for (const std::size_t d : near) {
         const int match = best_truth(cell.truths, std::span(ious).subspan(d * truths, truths), taken, kAreas[area],
                                      iou_threshold(threshold));
         if (match >= 0) taken[match] = true;

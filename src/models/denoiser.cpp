@@ -2,12 +2,12 @@
 
 #include <ATen/ops/avg_pool2d.h>
 #include <ATen/ops/linspace.h>
-#include <ATen/ops/upsample_nearest2d.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
+#include "ops/resampling.h"
 
 namespace headway {
 namespace {
@@ -87,7 +87,7 @@ Tensor Denoiser::clean(const Pass& pass, const Tensor& noisy) const {
   for (const Level& level : levels_) maps.push_back(level.encode(pass, level.shrink(pass, maps.back())));
   Tensor x = maps.back();
   for (std::size_t i = levels_.size(); i-- > 0;) {
-    x = levels_[i].decode(pass, maps[i] + at::upsample_nearest2d(levels_[i].narrow(pass, x), maps[i].sizes().slice(2)));
+    x = levels_[i].decode(pass, maps[i] + enlarge(levels_[i].narrow(pass, x), maps[i], pass.form));
   }
   const Tensor gains = gains_(pass, x).to(at::kFloat).contiguous().sigmoid();  // [B, 2, T, F]
   return spectrogram_.synthesize(bins * gains.unsqueeze(3), noisy.size(2));

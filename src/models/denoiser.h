@@ -26,7 +26,9 @@ class Denoiser {
     Conv conv;
     BatchNorm norm;
 
-    Tensor operator()(const Pass& pass, const Tensor& input) const { return norm.relu(pass, conv(pass, input)); }
+    Tensor operator()(const Pass& pass, const Tensor& input) const {
+      return conv_chain(input, {norm.after(pass, conv.in(pass), Activation::kRelu)}, {}, pass.form);
+    }
   };
   // Below the finest.
   struct Level {

@@ -1,8 +1,7 @@
 #include "models/fpn.h"
 
-#include <ATen/ops/upsample_nearest2d.h>
-
 #include "base/text.h"
+#include "ops/resampling.h"
 
 namespace headway {
 
@@ -32,7 +31,7 @@ std::vector<Tensor> Fpn::operator()(const Pass& pass, const std::vector<Tensor>&
   Tensor merged;
   for (std::size_t i = laterals_.size(); i-- > 0;) {
     const Tensor lateral = laterals_[i](pass, backbone_maps[skipped + i]);
-    merged = merged.defined() ? lateral + at::upsample_nearest2d(merged, lateral.sizes().slice(2)) : lateral;
+    merged = merged.defined() ? lateral + enlarge(merged, lateral, pass.form) : lateral;
     maps[i] = outputs_[i](pass, merged);
   }
   for (std::size_t i = laterals_.size(); i < maps.size(); ++i) {

@@ -1,6 +1,5 @@
 #include "models/layers.h"
 
-
 #include <ATen/ops/linear.h>
 
 #include <cmath>
@@ -41,10 +40,6 @@ Affine::Affine(Layout& layout, const std::string& name, const std::vector<std::i
                         .depends_on_classes = options.depends_on_classes});
 }
 
-Tensor Conv::operator()(const Pass& pass, const Tensor& input) const {
-  return convolve(input, affine_.kernel(pass), affine_.bias(pass), shape_.stride, shape_.padding, pass.form);
-}
-
 Tensor Dense::operator()(const Pass& pass, const Tensor& input) const {
   return at::linear(input, affine_.kernel(pass), affine_.bias(pass));
 }
@@ -58,30 +53,23 @@ BatchNorm::BatchNorm(Layout& layout, const std::string& name, std::int64_t chann
       variance_(add_vector(layout, name + ".running_var", channels, 1, Role::kState)),
       config_(config) {}
 
-NormState BatchNorm::state(const Pass& pass) const {
+ChainLink BatchNorm::after(const Pass& pass, Convolution conv, Activation activation) const {
   const Weights& w = pass.weights;
-  return {.scale = w[scale_],
-          .shift = w[shift_],
-          .mean = w[mean_],
-          .variance = w[variance_],
-          .learns = pass.training && config_.trainable,
-          .share = 1 - std::pow(config_.momentum, 1 / static_cast<double>(config_.parts_per_step)),
-          .epsilon = config_.epsilon};
+  return {.conv = std::move(conv),
+          .norm = {.scale = w[scale_],
+                   .shift = w[shift_],
+                   .mean = w[mean_],
+                   .variance = w[variance_],
+                   .learns = pass.training && config_.trainable,
+                   .share = 1 - std::pow(config_.momentum, 1 / static_cast<double>(config_.parts_per_step)),
+                   .epsilon = config_.epsilon},
+          .scope = {.replicas = pass.replicas, .group = config_.shared_by, .unbiased = config_.unbiased},
+          .activation = activation};
 }
 
-Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input) const {
-  return batch_norm(input, state(pass), {.replicas = pass.replicas, .group = config_.shared_by, .unbiased = config_.unbiased}, pass.form);
-}
-
-Tensor BatchNorm::fused(const Pass& pass, const Tensor& input, Activation activation, const Tensor& shortcut) const {
-  const NormState norm = state(pass);
-  if (norm.learns && config_.shared_by > 1) return activate_add((*this)(pass, input), activation, shortcut);
-  return norm_activate_add(input, norm, activation, shortcut, pass.form);
-}
-
-Tensor BatchNorm::relu(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {
-  const Tensor normed = (*this)(pass, input);
-  return shortcut.defined() ? normed.add_(shortcut).relu_() : normed.relu_();
+Tensor BatchNorm::operator()(const Pass& pass, const Tensor& input, Activation activation) const {
+  if (input.dim() == 2) return (*this)(pass, input.unsqueeze(2).unsqueeze(3), activation).flatten(1);
+  return conv_chain(input, {after(pass, {}, activation)}, {}, pass.form);
 }
 
 }  // namespace headway

@@ -4,7 +4,7 @@
 
 #include "config/backbone_config.h"
 #include "models/weights.h"
-#include "ops/mobile.h"
+#include "ops/conv_chain.h"
 
 namespace headway {
 
@@ -43,7 +43,11 @@ class Conv {
   };
   Conv(Layout& layout, const std::string& name, const Shape& shape, const Affine::Options& options)
       : affine_(layout, name, {shape.out, shape.in, shape.window, shape.window}, options), shape_(shape) {}
-  Tensor operator()(const Pass& pass, const Tensor& input) const;
+  [[nodiscard]] Convolution in(const Pass& pass) const {
+    return {
+        .kernel = affine_.kernel(pass), .bias = affine_.bias(pass), .stride = shape_.stride, .padding = shape_.padding};
+  }
+  Tensor operator()(const Pass& pass, const Tensor& input) const { return convolve(input, in(pass), pass.form); }
 
  private:
   Affine affine_;
@@ -65,17 +69,12 @@ class BatchNorm {
  public:
   BatchNorm(Layout& layout, const std::string& name, std::int64_t channels, const NormConfig& config,
             double first_scale = 1);
-  Tensor operator()(const Pass& pass, const Tensor& input) const;
-  // ReLU(norm(input) + shortcut). `shortcut` may be undefined.
-  [[nodiscard]] Tensor relu(const Pass& pass, const Tensor& input, const Tensor& shortcut = {}) const;
-
-  // activation(norm(input)) + shortcut, in one pass. The moving variance is the unbiased one.
-  [[nodiscard]] Tensor fused(const Pass& pass, const Tensor& input, Activation activation,
-                             const Tensor& shortcut = {}) const;
+  // Between `conv` and `activation`, for conv_chain().
+  [[nodiscard]] ChainLink after(const Pass& pass, Convolution conv, Activation activation) const;
+  // Of maps, or of rows [N, C].
+  Tensor operator()(const Pass& pass, const Tensor& input, Activation activation = Activation::kNone) const;
 
  private:
-  [[nodiscard]] NormState state(const Pass& pass) const;
-
   WeightId scale_, shift_, mean_, variance_;
   NormConfig config_;
 };
@@ -88,8 +87,9 @@ class OptionalNorm {
   }
   Tensor operator()(const Pass& pass, const Tensor& input) const { return norm_ ? (*norm_)(pass, input) : input; }
   [[nodiscard]] Tensor relu(const Pass& pass, const Tensor& input) const {
-    return norm_ ? norm_->relu(pass, input) : input.relu();
+    return norm_ ? (*norm_)(pass, input, Activation::kRelu) : input.relu();
   }
+  [[nodiscard]] const std::optional<BatchNorm>& get() const { return norm_; }
 
  private:
   std::optional<BatchNorm> norm_;

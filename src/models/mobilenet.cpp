@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "ops/mobile.h"
 
 namespace headway {
 namespace {
@@ -70,13 +69,19 @@ StyledConv::StyledConv(Layout& layout, const std::string& name, const Conv::Shap
                       .depends_on_classes = options.depends_on_classes});
 }
 
-Tensor StyledConv::operator()(const Pass& pass, const Tensor& input) const {
+Tensor StyledConv::before_last(const Pass& pass, const Tensor& input) const {
+  if (!depthwise_ || !kernel_) return input;
+  return convolve(
+      input, {.kernel = pass.weights[*depthwise_].to(pass.dtype), .stride = shape_.stride, .padding = shape_.padding},
+      pass.form);
+}
+
+Convolution StyledConv::last(const Pass& pass) const {
   const auto weight = [&](std::optional<WeightId> id) { return id ? pass.weights[*id].to(pass.dtype) : Tensor(); };
-  Tensor maps =
-      depthwise_ ? convolve_depthwise(input, weight(depthwise_), shape_.stride, shape_.padding, pass.form) : input;
-  return kernel_
-             ? convolve(maps, weight(kernel_), weight(bias_), depthwise_ ? 1 : shape_.stride, shape_.padding, pass.form)
-             : maps;
+  return {.kernel = weight(kernel_ ? kernel_ : depthwise_),
+          .bias = weight(bias_),
+          .stride = kernel_ && depthwise_ ? 1 : shape_.stride,
+          .padding = shape_.padding};
 }
 
 MobileNetV2::MobileNetV2(Layout& layout, MobileNetConfig config, MobileNetStyle style) : style_(style) {
@@ -111,13 +116,20 @@ MobileNetV2::MobileNetV2(Layout& layout, MobileNetConfig config, MobileNetStyle 
 MobileNetV2::Outputs<Tensor> MobileNetV2::operator()(const Pass& pass, const Tensor& images) const {
   const Tensor scaled = style_ == MobileNetStyle::kPyTorch ? with_imagenet_statistics(images) : images;
   Outputs<Tensor> outputs;
-  Tensor maps = ends_[0](pass, scaled.permute({0, 3, 1, 2}).to(pass.dtype));
+  Tensor maps = scaled.permute({0, 3, 1, 2}).to(pass.dtype);
+  std::vector<ChainLink> links{ends_[0].link(pass)};
+  const auto run_links = [&](const Tensor& shortcut) {
+    return maps = conv_chain(maps, std::exchange(links, {}), shortcut, pass.form);
+  };
   for (std::size_t number = 0; number < blocks_.size(); ++number) {
     const Block& block = blocks_[number];
-    Tensor inner = block.layers[0](pass, maps);
-    if (number == kTappedBlock) outputs.expansion = inner;
-    if (block.layers.size() == 3) inner = block.layers[1](pass, inner);
-    maps = block.layers.back().linear(pass, inner, block.adds_input ? maps : Tensor());
+    if (block.adds_input && !links.empty()) run_links({});
+    const Tensor shortcut = block.adds_input ? maps : Tensor();
+    for (const ConvNorm& layer : block.layers) {
+      links.push_back(layer.link(pass, &layer == &block.layers.back() ? Activation::kNone : Activation::kRelu6));
+      if (number == kTappedBlock && &layer == block.layers.data()) outputs.expansion = run_links({});
+    }
+    run_links(shortcut);
     if (block.level > 1) outputs.levels[block.level] = maps;
   }
   outputs.levels[blocks_.back().level] = ends_[1](pass, maps);

@@ -17,7 +17,12 @@ class StyledConv {
   };
   StyledConv(Layout& layout, const std::string& name, const Conv::Shape& shape, const LayerStyle& style,
              const Options& options);
-  Tensor operator()(const Pass& pass, const Tensor& input) const;
+  // A separable one is two convolutions.
+  [[nodiscard]] Tensor before_last(const Pass& pass, const Tensor& input) const;
+  [[nodiscard]] Convolution last(const Pass& pass) const;
+  Tensor operator()(const Pass& pass, const Tensor& input) const {
+    return convolve(before_last(pass, input), last(pass), pass.form);
+  }
 
  private:
   Conv::Shape shape_;
@@ -31,13 +36,13 @@ class ConvNorm {
            StyledConv::Kind kind = StyledConv::Kind::kPlain)
       : conv_(layout, name + ".conv", shape, style, {.kind = kind}),
         norm_(layout, name + ".norm", shape.out, style.norm) {}
+  // Of one that is not separable.
+  [[nodiscard]] ChainLink link(const Pass& pass, Activation activation = Activation::kRelu6) const {
+    return norm_.after(pass, conv_.last(pass), activation);
+  }
   // With ReLU6.
   Tensor operator()(const Pass& pass, const Tensor& input) const {
-    return norm_.fused(pass, conv_(pass, input), Activation::kRelu6);
-  }
-  // Without. `shortcut` may be undefined.
-  [[nodiscard]] Tensor linear(const Pass& pass, const Tensor& input, const Tensor& shortcut) const {
-    return norm_.fused(pass, conv_(pass, input), Activation::kNone, shortcut);
+    return conv_chain(conv_.before_last(pass, input), {link(pass)}, {}, pass.form);
   }
 
  private:

@@ -49,8 +49,7 @@ Tensor Regressor::loss(const Weights& weights, const Tensor& predicted, const Te
   const Tensor error = ((predicted - labels.reshape(predicted.sizes())) / label_scale(weights)).abs();  // [B, labels]
   if (config_.loss == RegressionConfig::Loss::kMae) return error.mean(1);
   if (config_.loss == RegressionConfig::Loss::kMse) return error.square().mean(1);
-  const Tensor near = error.clamp_max(config_.huber_delta);
-  return (near * (error - near / 2)).mean(1);
+  return huber(error, config_.huber_delta).mean(1);
 }
 
 }  // namespace headway

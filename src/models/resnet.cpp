@@ -84,15 +84,17 @@ ResNet::Block ResNet::make_block(Layout& layout, const std::string& name, Conv::
 }
 
 std::vector<Tensor> ResNet::operator()(const Pass& pass, const Tensor& images) const {
-  Tensor x = max_pool(stem_.norm.relu(pass, stem_.conv(pass, images)),
+  Tensor x = max_pool(conv_chain(images, {stem_.link(pass)}, {}, pass.form),
                       {.padding = style_ == ResNetStyle::kPyTorch ? Padding::kSymmetric : Padding::kSame}, pass.form);
   std::vector<Tensor> maps;
   for (const auto& stage : stages_) {
     for (const Block& block : stage) {
-      const Tensor shortcut = block.projection ? block.projection->norm(pass, block.projection->conv(pass, x)) : x;
-      for (const Unit& unit : block.units) {
-        x = unit.norm.relu(pass, unit.conv(pass, x), &unit == &block.units.back() ? shortcut : Tensor());
-      }
+      const Tensor shortcut =
+          block.projection ? conv_chain(x, {block.projection->link(pass, Activation::kNone)}, {}, pass.form) : x;
+      std::vector<ChainLink> links;
+      links.reserve(block.units.size());
+      for (const Unit& unit : block.units) links.push_back(unit.link(pass));
+      x = conv_chain(x, links, shortcut, pass.form);
     }
     maps.push_back(x);
   }

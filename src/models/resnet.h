@@ -28,6 +28,10 @@ class ResNet {
   struct Unit {
     Conv conv;
     BatchNorm norm;
+
+    [[nodiscard]] ChainLink link(const Pass& pass, Activation activation = Activation::kRelu) const {
+      return norm.after(pass, conv.in(pass), activation);
+    }
   };
   struct Block {
     std::vector<Unit> units;

@@ -20,7 +20,8 @@ struct MeanOfGroup : torch::autograd::Function<MeanOfGroup> {
     return scope.replicas.mean(values, scope.group);
   }
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
-    const NormScope scope = c10::static_intrusive_pointer_cast<HeldScope>(context->saved_data["scope"].toCapsule())->scope;
+    const NormScope scope =
+        c10::static_intrusive_pointer_cast<HeldScope>(context->saved_data["scope"].toCapsule())->scope;
     return {scope.replicas.mean(gradients[0], scope.group), {}};
   }
 };

@@ -59,7 +59,8 @@ struct CudaBlend : torch::autograd::Function<CudaBlend> {
     const BlendPlan plan = plan_of(index, weights, rows.size(1));
     Tensor output = rows.new_empty({plan.outputs, plan.channels});
     visit_type(rows, [&]<typename T>(T) {
-      launch(rows.device(), kernels::Blend<T>{rows.const_data_ptr<T>(), plan.index, plan.weights, output.data_ptr<T>(), plan.outputs, plan.channels});
+      launch(rows.device(), kernels::Blend<T>{rows.const_data_ptr<T>(), plan.index, plan.weights, output.data_ptr<T>(),
+                                              plan.outputs, plan.channels});
     });
     return output;
   }
@@ -70,7 +71,8 @@ struct CudaBlend : torch::autograd::Function<CudaBlend> {
     const BlendPlan plan = plan_of(saved[0], saved[1], incoming.size(1));
     const Tensor sums = saved[1].new_zeros({context->saved_data["rows"].toInt(), plan.channels});
     visit_type(incoming, [&]<typename T>(T) {
-      launch(sums.device(), kernels::BlendGradient<T>{incoming.const_data_ptr<T>(), plan.index, plan.weights, sums.data_ptr<float>(), plan.outputs, plan.channels});
+      launch(sums.device(), kernels::BlendGradient<T>{incoming.const_data_ptr<T>(), plan.index, plan.weights,
+                                                      sums.data_ptr<float>(), plan.outputs, plan.channels});
     });
     return {sums.to(incoming.scalar_type()), Tensor(), Tensor()};
   }

@@ -38,9 +38,11 @@ Matches match_boxes(const Tensor& candidates, const Tensor& objects, const Tenso
     return {.overlap = overlap, .object = object};
   }
   const Tensor own = candidates.contiguous(), others = objects.contiguous(), is_real = real.contiguous();
-  Matches matches{.overlap = own.new_empty(own.sizes().slice(0, 2)), .object = own.new_empty(own.sizes().slice(0, 2), at::kLong)};
-  launch(own.device(), kernels::Match{boxes_in(own), boxes_in(others), is_real.const_data_ptr<bool>(), matches.overlap.data_ptr<float>(),
-                                      matches.object.data_ptr<std::int64_t>(), own.size(0), own.size(1), others.size(1)});
+  Matches matches{.overlap = own.new_empty(own.sizes().slice(0, 2)),
+                  .object = own.new_empty(own.sizes().slice(0, 2), at::kLong)};
+  launch(own.device(), kernels::Match{boxes_in(own), boxes_in(others), is_real.const_data_ptr<bool>(),
+                                      matches.overlap.data_ptr<float>(), matches.object.data_ptr<std::int64_t>(),
+                                      own.size(0), own.size(1), others.size(1)});
   return matches;
 }
 

@@ -2,35 +2,108 @@
 
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/convolution_backward.h>
+#include <torch/csrc/autograd/custom_function.h>
 
-#include <algorithm>
-
-#include "ops/winograd.h"
+#include "ops/conv_method.h"
 
 namespace headway {
+namespace {
 
-Tensor convolve(const Tensor& input, const Tensor& kernel, const Tensor& bias, std::int64_t stride, Padding padding,
-                Form form) {
-  const std::int64_t groups = input.size(1) / kernel.size(1);
-  if (form == Form::kTuned && groups == 1 && stride == 1 && suits_winograd(input, kernel)) {
-    const Tensor output = winograd_convolution(input, kernel);
-    return bias.defined() ? output.add_(bias.view({-1, 1, 1})) : output;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+// A convolution in ATen's terms, which pads both sides alike.
+struct AtenCall {
+  AtenCall(const Tensor& input, const Convolution& conv)
+      : stride(conv.stride), groups(input.size(1) / conv.kernel.size(1)) {
+    // With fewer channels than a vector holds, oneDNN's strided 1x1 kernel hangs or gives a wrong gradient.
+    if (conv.kernel.size(2) * conv.kernel.size(3) == 1 && input.size(1) < 16) std::swap(stride, skip);
+    for (const int side : {0, 1}) {
+      const std::int64_t window = conv.kernel.size(2 + side), length = input.size(2 + side);
+      std::int64_t total = conv.padding == Padding::kNone ? 0 : window - 1;
+      if (conv.padding == Padding::kSame) total = std::max<std::int64_t>(total - (length - 1) % conv.stride, 0);
+      padding.at(side) = total / 2;
+      extra.at(side) = total % 2;
+    }
   }
-  const std::int64_t window = kernel.size(2);
-  // With fewer channels than a vector holds, oneDNN's strided 1x1 kernel hangs or gives a wrong gradient.
-  if (window == 1 && stride > 1 && input.size(1) < 16) {
-    return at::conv2d(input.slice(2, 0, {}, stride).slice(3, 0, {}, stride), kernel, bias);
+
+  [[nodiscard]] Tensor prepare(const Tensor& input) const {
+    if (skip > 1) return input.slice(2, 0, {}, skip).slice(3, 0, {}, skip);
+    return extra[0] + extra[1] > 0 ? at::constant_pad_nd(input, {0, extra[1], 0, extra[0]}) : input;
   }
-  if (padding == Padding::kSymmetric || stride == 1 || window == 1)
-    return at::conv2d(input, kernel, bias, stride, window / 2, 1, groups);
-  const auto total = [&](std::int64_t side) {
-    return std::max<std::int64_t>((side - 1) / stride * stride + window - side, 0);
-  };
-  const std::int64_t down = total(input.size(2));
-  const std::int64_t across = total(input.size(3));
-  if (down == window - 1 && across == down) return at::conv2d(input, kernel, bias, stride, window / 2, 1, groups);
-  return at::conv2d(at::constant_pad_nd(input, {across / 2, across - across / 2, down / 2, down - down / 2}), kernel,
-                    bias, stride, at::IntArrayRef{0}, 1, groups);
+
+  // The gradient of prepare().
+  [[nodiscard]] Tensor restore(const Tensor& gradient, at::IntArrayRef shape) const {
+    if (skip == 1) return channels_last(gradient.slice(2, 0, shape[2]).slice(3, 0, shape[3]));
+    Tensor spread = empty_maps(shape).zero_();
+    prepare(spread).copy_(gradient);
+    return spread;
+  }
+
+  std::int64_t stride, groups, skip = 1;
+  std::array<std::int64_t, 2> padding{}, extra{};  // The extra pixel goes after.
+};
+
+Tensor convolve_in_aten(const Tensor& input, const Convolution& conv) {
+  const AtenCall call(input, conv);
+  return at::conv2d(call.prepare(input), conv.kernel, conv.bias, call.stride, at::IntArrayRef(call.padding), 1,
+                    call.groups);
+}
+
+Tensor direct_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+  Tensor output = channels_last(
+      convolve_in_aten(input.whole(), {.kernel = conv.kernel, .stride = conv.stride, .padding = conv.padding}));
+  sums.add_all(output);
+  return output;
+}
+
+ConvGradients direct_gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums) {
+  const AtenCall call(input.maps, conv);
+  auto [of_input, of_kernel, of_bias] = at::convolution_backward(
+      of_output.whole(), call.prepare(input.whole()), conv.kernel, std::nullopt, {call.stride, call.stride},
+      call.padding, {1, 1}, /*transposed=*/false, {0, 0}, call.groups, {sums != nullptr, true, false});
+  if (sums != nullptr) sums->add_all(of_input = call.restore(of_input, input.maps.sizes()));
+  return {.of_input = of_input, .of_kernel = of_kernel};
+}
+
+struct TunedConvolution : torch::autograd::Function<TunedConvolution> {
+  static Tensor forward(AutogradContext* context, const Tensor& input, const Tensor& kernel, const Convolution& conv) {
+    context->save_for_backward({input, kernel});
+    context->saved_data["stride"] = conv.stride;
+    context->saved_data["padding"] = static_cast<std::int64_t>(conv.padding);
+    PixelSums none;
+    return method_for(input, conv).output({.maps = input}, conv, none);
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const Convolution conv{.kernel = saved[1],
+                           .stride = context->saved_data["stride"].toInt(),
+                           .padding = static_cast<Padding>(context->saved_data["padding"].toInt())};
+    PixelSums none;
+    const ConvGradients found = method_for(saved[0], conv)
+                                    .gradients({.maps = saved[0]}, conv, {.maps = channels_last(gradients[0])},
+                                               context->needs_input_grad(0) ? &none : nullptr);
+    return {found.of_input, found.of_kernel, {}};
+  }
+};
+
+}  // namespace
+
+const ConvMethod kDirect{[](const Tensor& /*input*/, const Convolution& /*conv*/) { return true; }, direct_output,
+                         direct_gradients};
+
+const ConvMethod& method_for(const Tensor& input, const Convolution& conv) {
+  const std::array methods{&kDepthwise, &kPointwise, &kWinograd, &kDirect};
+  return **std::ranges::find_if(methods, [&](const ConvMethod* method) { return method->suits(input, conv); });
+}
+
+Tensor convolve(const Tensor& input, const Convolution& conv, Form form) {
+  if (form != Form::kTuned || input.scalar_type() != at::kFloat || &method_for(input, conv) == &kDirect)
+    return convolve_in_aten(input, conv);
+  const Tensor output = TunedConvolution::apply(channels_last(input), conv.kernel, conv);
+  return conv.bias.defined() ? output.add_(conv.bias.view({-1, 1, 1})) : output;
 }
 
 }  // namespace headway

@@ -18,8 +18,12 @@ bool lies_alike(const Tensor& a, const Tensor& b) {
 
 UpdatedWeight arrays_of(const WeightUpdate& update) {
   const auto array = [](const Tensor& tensor) { return tensor.defined() ? tensor.data_ptr<float>() : nullptr; };
-  return {.values = array(update.weight), .gradient = array(update.gradient), .momentum = array(update.momentum),
-          .square = array(update.square), .mean = array(update.mean), .l2 = static_cast<float>(update.l2),
+  return {.values = array(update.weight),
+          .gradient = array(update.gradient),
+          .momentum = array(update.momentum),
+          .square = array(update.square),
+          .mean = array(update.mean),
+          .l2 = static_cast<float>(update.l2),
           .decay = static_cast<float>(update.decay)};
 }
 
@@ -32,13 +36,15 @@ void update_on_cpu(const UpdateRule& rule, const Rates& rates, const WeightUpdat
 
 }  // namespace
 
-void fused_update(const UpdateRule& rule, const Tensor& rates, std::vector<WeightUpdate> updates, const Gate& gate, Form form) {
+void fused_update(const UpdateRule& rule, const Tensor& rates, std::vector<WeightUpdate> updates, const Gate& gate,
+                  Form form) {
   if (gate.is_known_shut()) return;
   kernels::Update some{.rule = rule,
                        .rates = reinterpret_cast<const Rates*>(rates.const_data_ptr<float>()),
                        .is_open = gate.flag().defined() ? gate.flag().const_data_ptr<bool>() : nullptr};
   for (WeightUpdate& update : updates) {
-    if (!lies_alike(update.gradient, update.weight)) update.gradient = at::empty_like(update.weight).copy_(update.gradient);
+    if (!lies_alike(update.gradient, update.weight))
+      update.gradient = at::empty_like(update.weight).copy_(update.gradient);
     if (form == Form::kTuned) {
       update_on_cpu(rule, *some.rates, update);
       continue;

@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "geometry/box.h"
 #include "ops/boxes.h"
@@ -67,12 +68,49 @@ NmsResult cuda_nms(const Tensor& boxes, const Tensor& valid, double threshold, s
   const auto words = [](const Tensor& tensor) { return static_cast<std::uint64_t*>(tensor.data_ptr()); };
   launch(boxes.device(), kernels::MarkOverlaps{all, boxes_in(boxes), static_cast<float>(threshold), words(overlaps)});
   for (std::int64_t word = 0; word < all.words(); ++word) {
-    launch(boxes.device(), kernels::SettleWord{all, word, words(overlaps), valid.const_data_ptr<bool>(), words(suppressed), keep.data_ptr<bool>()});
+    launch(boxes.device(), kernels::SettleWord{all, word, words(overlaps), valid.const_data_ptr<bool>(),
+                                               words(suppressed), keep.data_ptr<bool>()});
   }
   return {.keep = keep & (keep.cumsum(1) <= max_kept), .unsettled = overlaps.new_zeros({})};
 }
 
 }  // namespace
+
+Tensor best_unsuppressed(const Tensor& boxes, const Tensor& scores, const Tensor& wanted, const ClassLimits& limits,
+                         std::int64_t count) {
+  const std::int64_t size = scores.size(1), classes = scores.size(2);
+  Tensor best = scores.new_full({scores.size(0), count}, -1, at::kLong);
+  at::parallel_for(0, scores.size(0), 1, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t image = begin; image < end; ++image) {
+      const auto values = scores.accessor<float, 3>()[image];
+      const auto edges = boxes.accessor<float, 3>()[image];
+      std::vector<std::uint64_t> heap;  // Scores are not negative, so their bits sort as they do.
+      heap.reserve(size * classes);
+      for (std::int64_t i = 0; i < size; ++i) {
+        for (std::int64_t k = 0; k < classes; ++k) {
+          if (values[i][k] > static_cast<float>(limits.min_score))
+            heap.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(values[i][k])} << 32 |
+                           ~static_cast<std::uint32_t>(k * size + i));
+        }
+      }
+      std::ranges::make_heap(heap);
+      std::vector<std::vector<Box>> kept(classes);
+      std::vector<std::int64_t> seen(classes);
+      for (std::int64_t found = 0; found < count && !heap.empty(); heap.pop_back()) {
+        std::ranges::pop_heap(heap);
+        const std::int64_t place = ~static_cast<std::uint32_t>(heap.back()), k = place / size, i = place % size;
+        const Box box{edges[i][0], edges[i][1], edges[i][2], edges[i][3]};
+        const auto overlaps = [&](const Box& earlier) { return iou(earlier, box) >= static_cast<float>(limits.iou); };
+        if (++seen[k] > limits.candidates || std::ssize(kept[k]) >= limits.kept ||
+            std::ranges::any_of(kept[k], overlaps))
+          continue;
+        kept[k].push_back(box);
+        if (wanted.accessor<bool, 2>()[image][i]) best.accessor<std::int64_t, 2>()[image][found++] = place;
+      }
+    }
+  });
+  return best;
+}
 
 NmsResult non_max_suppression(const Tensor& boxes, const Tensor& valid, double iou, std::int64_t max_kept, Form form) {
   if (form == Form::kCuda) return cuda_nms(boxes.contiguous(), valid.contiguous(), iou, max_kept);

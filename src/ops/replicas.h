@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/peers.h"
-#include "ops/mobile.h"
+#include "ops/norm_state.h"
 
 namespace headway {
 
@@ -20,7 +20,7 @@ class Replicas : public Peers {
     for (const Tensor& values : tensors) start_sum(values)();
   }
   virtual void copy_from_leader(const std::vector<Tensor>& /*tensors*/) const {}
-  
+
   // In all waits for the others so far.
   [[nodiscard]] virtual double seconds_waited() const { return 0; }
   // "rank 2 on node-7".

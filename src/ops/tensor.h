@@ -38,6 +38,12 @@ inline std::span<const float> floats_of(const Tensor& tensor) {
 // In float32, unless it is wider already.
 inline Tensor widened(const Tensor& values) { return values.to(at::promote_types(values.scalar_type(), at::kFloat)); }
 
+// Huber's loss of each of the `errors`. XLA lacks ATen's.
+inline Tensor huber(const Tensor& errors, double delta) {
+  const Tensor size = errors.abs(), inner = size.clamp_max(delta);
+  return inner * (size - inner * 0.5);
+}
+
 // out[..., i, :] = values[..., index[..., i], :]
 inline Tensor gather_rows(const Tensor& values, const Tensor& index) {
   std::vector<std::int64_t> shape = index.sizes().vec();

@@ -32,7 +32,8 @@ struct UpdatedWeight {
   float decay;  // AdamW's.
 };
 
-C10_HOST_DEVICE inline void update_values(UpdateRule rule, Rates rates, UpdatedWeight weight, std::int64_t begin, std::int64_t end) {
+C10_HOST_DEVICE inline void update_values(UpdateRule rule, Rates rates, UpdatedWeight weight, std::int64_t begin,
+                                          std::int64_t end) {
   const float rate = rates.plain;
   if (rule.kind == UpdateRule::Kind::kSgd) {
     const float inner = rule.rate_in_momentum ? -rate : 1, outer = rule.rate_in_momentum ? 1 : -rate;
@@ -46,8 +47,10 @@ C10_HOST_DEVICE inline void update_values(UpdateRule rule, Rates rates, UpdatedW
     for (std::int64_t i = begin; i < end; ++i) {
       const float value = weight.values[i], gradient = weight.gradient[i] + weight.l2 * value;
       const float mean = weight.momentum[i] += (gradient - weight.momentum[i]) * (1 - rule.momentum);
-      const float square = weight.square[i] = weight.square[i] * rule.square_decay + rule.fresh_square * gradient * gradient;
-      weight.values[i] = value - rate * weight.decay * value - rates.corrected * mean / (std::sqrt(square) + rule.epsilon);
+      const float square = weight.square[i] =
+          weight.square[i] * rule.square_decay + rule.fresh_square * gradient * gradient;
+      weight.values[i] =
+          value - rate * weight.decay * value - rates.corrected * mean / (std::sqrt(square) + rule.epsilon);
     }
   } else {
     for (std::int64_t i = begin; i < end; ++i) {
@@ -58,7 +61,8 @@ C10_HOST_DEVICE inline void update_values(UpdateRule rule, Rates rates, UpdatedW
         square -= mean * mean;
       }
       if (weight.momentum != nullptr) {
-        weight.values[i] -= weight.momentum[i] = weight.momentum[i] * rule.momentum + rate * gradient / std::sqrt(square + rule.epsilon);
+        weight.values[i] -= weight.momentum[i] =
+            weight.momentum[i] * rule.momentum + rate * gradient / std::sqrt(square + rule.epsilon);
       } else {
         weight.values[i] -= rate * gradient / (std::sqrt(square) + rule.epsilon);
       }

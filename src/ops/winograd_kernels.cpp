@@ -13,12 +13,15 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "ops/matmul-inl.h"
+#include "base/lanes-inl.h"
+#include "ops/matmul.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace headway::HWY_NAMESPACE {
 namespace {
 
+using Floats = hn::CappedTag<float, 16>;
+constexpr std::int64_t kLanes = hn::MaxLanes(Floats());
 constexpr std::int64_t kPlanes = 36;  // One matrix product for each point of a transformed patch.
 // The tiles that are transformed at once: enough to pay for reading the kernel, and few enough to stay in the cache.
 constexpr std::int64_t kForwardTiles = 72;
@@ -97,15 +100,17 @@ struct Planes {
   hwy::AlignedFreeUniquePtr<float[]> values;
 };
 
-// Each matrix is [out / kPanel, in, kPanel].
+// Each matrix is [out / kMatmulPanel, in, kMatmulPanel].
 void transform_kernel(const WinogradShape& shape, const float* kernel, const Planes& result, std::int64_t begin,
                       std::int64_t end) {
   for (std::int64_t panel = begin; panel < end; ++panel) {
-    const float* first = kernel + panel * kPanel;
+    const float* first = kernel + panel * kMatmulPanel;
     transform<winograd::kKernel>(
-        shape.in * kPanel,
-        [&](std::size_t tap, std::int64_t i) { return first + (tap * shape.in + i / kPanel) * shape.out + i % kPanel; },
-        [&](std::size_t plane, std::int64_t i) { return result.matrix(plane) + panel * shape.in * kPanel + i; });
+        shape.in * kMatmulPanel,
+        [&](std::size_t tap, std::int64_t i) {
+          return first + (tap * shape.in + i / kMatmulPanel) * shape.out + i % kMatmulPanel;
+        },
+        [&](std::size_t plane, std::int64_t i) { return result.matrix(plane) + panel * shape.in * kMatmulPanel + i; });
   }
 }
 
@@ -117,10 +122,8 @@ void convolve_tiles(const WinogradShape& shape, const float* input, const Planes
   const Planes products(kForwardTiles, shape.out);
   for (std::int64_t first = begin; first < end; first += kForwardTiles) {
     const std::int64_t count = std::min(kForwardTiles, end - first);
-    const std::int64_t even_count = count + count % 2;
-    for (std::int64_t i = 0; i < even_count; ++i) {
-      transform<winograd::kInput>(shape.in,
-                                  pixels_of<6>(shape, first + std::min(i, count - 1), input, shape.in, zeros.data()),
+    for (std::int64_t i = 0; i < count; ++i) {
+      transform<winograd::kInput>(shape.in, pixels_of<6>(shape, first + i, input, shape.in, zeros.data()),
                                   patches.across(i));
     }
     for (std::int64_t plane = 0; plane < kPlanes; ++plane) {
@@ -128,11 +131,11 @@ void convolve_tiles(const WinogradShape& shape, const float* input, const Planes
                 .a_row = patches.row,
                 .a_depth = 1,
                 .b = kernel.matrix(plane),
-                .b_depth = kPanel,
-                .b_panel = shape.in * kPanel,
+                .b_depth = kMatmulPanel,
+                .b_panel = shape.in * kMatmulPanel,
                 .c = products.matrix(plane),
                 .c_row = products.row,
-                .rows = even_count,
+                .rows = count,
                 .columns = shape.out,
                 .depth = shape.in});
     }
@@ -146,8 +149,8 @@ void convolve_tiles(const WinogradShape& shape, const float* input, const Planes
 void convolve(const WinogradShape& shape, const float* input, const float* kernel, float* output,
               ParallelRanges parallel) {
   const Planes transformed(1, shape.in * shape.out);
-  parallel(shape.out / kPanel, [&](std::int64_t begin, std::int64_t end)
-                                   HWY_ATTR { transform_kernel(shape, kernel, transformed, begin, end); });
+  parallel(shape.out / kMatmulPanel, [&](std::int64_t begin, std::int64_t end)
+                                         HWY_ATTR { transform_kernel(shape, kernel, transformed, begin, end); });
   parallel(shape.tiles(), [&](std::int64_t begin, std::int64_t end)
                               HWY_ATTR { convolve_tiles(shape, input, transformed, output, begin, end); });
 }
@@ -175,7 +178,7 @@ void kernel_gradient(const WinogradShape& shape, const float* input, const float
                   .a_depth = tiles.row,
                   .b = patches.matrix(plane),
                   .b_depth = patches.row,
-                  .b_panel = kPanel,
+                  .b_panel = kMatmulPanel,
                   .c = sums.matrix(plane),
                   .c_row = sums.row,
                   .rows = shape.out,

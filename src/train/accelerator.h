@@ -26,7 +26,7 @@ class HostedAccelerator : public Accelerator {
  public:
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::int64_t memory_bytes() const = 0;
-  
+
   // Replaces each with its sum over the ranks. `hosts` sums tensors that are on the CPU.
   virtual void sum(const std::vector<Tensor>& tensors, const Replicas& hosts) = 0;
 };

@@ -3,7 +3,6 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/from_blob.h>
-
 #include <malloc.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -44,7 +43,8 @@ struct Place {
 
 Place on_cpu(const RuntimeConfig& config) {
   prepare_cpu();
-  return {.backend = {.form = config.portable_ops ? Form::kPortable : Form::kTuned, .memory_bytes = available_resources().memory_bytes},
+  return {.backend = {.form = config.portable_ops ? Form::kPortable : Form::kTuned,
+                      .memory_bytes = available_resources().memory_bytes},
           .name = "the CPU with " + count_of(at::get_num_threads(), "thread"),
           .has_bfloat16 = cpu_has_bfloat16(),
           .has_float16 = false};
@@ -68,11 +68,17 @@ Place on_gpu(const RuntimeConfig& config, int gpus) {
 
 Place find_place(const RuntimeConfig& config, const std::shared_ptr<HostedAccelerator>& tpu) {
   if (tpu) {
-    return {.backend = {.device = {at::kXLA, 0}, .form = Form::kSpeltOut, .memory_bytes = tpu->memory_bytes(), .accelerator = tpu},
-            .name = tpu->name(), .has_bfloat16 = true, .has_float16 = false};
+    return {.backend = {.device = {at::kXLA, 0},
+                        .form = Form::kSpeltOut,
+                        .memory_bytes = tpu->memory_bytes(),
+                        .accelerator = tpu},
+            .name = tpu->name(),
+            .has_bfloat16 = true,
+            .has_float16 = false};
   }
   if (config.device == "tpu")
-    throw UserError("only `train` and `check` compute on a TPU", "runtime.device", "set runtime.device to auto, cpu or cuda");
+    throw UserError("only `train` and `check` compute on a TPU", "runtime.device",
+                    "set runtime.device to auto, cpu or cuda");
   const int gpus = config.device == "cpu" ? 0 : count_gpus();
   if (gpus > 0) return on_gpu(config, gpus);
   if (config.device != "cuda") return on_cpu(config);
@@ -101,7 +107,8 @@ void Backend::download(const std::vector<Tensor*>& results) const {
   }
 }
 
-Backend start_backend(const RuntimeConfig& config, const Replicas& replicas, const std::shared_ptr<HostedAccelerator>& tpu) {
+Backend start_backend(const RuntimeConfig& config, const Replicas& replicas,
+                      const std::shared_ptr<HostedAccelerator>& tpu) {
   at::set_num_threads(config.threads > 0 ? config.threads : available_resources().cores);
   auto [backend, name, has_bfloat16, has_float16] = find_place(config, tpu);
   const auto all_have = [&](bool has) {
@@ -113,8 +120,8 @@ Backend start_backend(const RuntimeConfig& config, const Replicas& replicas, con
   std::string precision = config.precision;
   if (precision == "bfloat16" && !bfloat16) precision = "float16";
   if (precision == "float16" && !float16) precision = bfloat16 ? "bfloat16" : "float32";
-  log_info(concat(replicas.size() > 1 ? concat(replicas.size(), " ranks, each ") : "", "computing on ", name, ", in ", precision,
-                  precision == "float16" ? " with loss scaling" : "",
+  log_info(concat(replicas.size() > 1 ? concat(replicas.size(), " ranks, each ") : "", "computing on ", name, ", in ",
+                  precision, precision == "float16" ? " with loss scaling" : "",
                   precision != config.precision ? " as it has no native " + config.precision : ""));
   if (precision != "float32") backend.dtype = precision == "float16" ? at::kHalf : at::kBFloat16;
   backend.sends_bytes = precision != "float32" && !backend.device.is_cpu();

@@ -19,21 +19,32 @@ CheckpointWriter::~CheckpointWriter() {
   }
 }
 
-void CheckpointWriter::start(const std::function<Checkpoint()>& make, std::int64_t last_good_step) {
-  wait();
-  const Stopwatch clock;
-  Checkpoint checkpoint = make();
-  folder_ = folder_of(checkpoint.step);
+void CheckpointWriter::start(std::int64_t step, std::function<Checkpoint()> make, const Stopwatch& held,
+                             std::int64_t last_good_step) {
+  held_seconds_ = held.seconds();
+  folder_ = folder_of(step);
   awaited_since_ = INFINITY;
-  saving_ =
-      std::async(std::launch::async, [=, this, held = clock.seconds(), checkpoint = std::move(checkpoint)]() mutable {
-        const std::int64_t step = checkpoint.step;
-        store_.save(std::exchange(checkpoint, {}));
-        const auto best = read_best(run_.files, run_.model_dir);
-        store_.prune(step, run_.config.trainer.max_to_keep, {last_good_step, best ? best->step : step});
-        print_result(concat("saved checkpoint to ", folder_, "."));
-        run_.heartbeat.saved(clock.seconds(), held + std::max(steady_time() - awaited_since_, 0.0));
-      });
+  std::promise<void> copied;
+  copied_ = copied.get_future();
+  saving_ = std::async(std::launch::async, [=, this, make = std::move(make), copied = std::move(copied)]() mutable {
+    {
+      std::promise<void> done = std::move(copied);  // Breaking it ends the wait too.
+      const Checkpoint checkpoint = std::exchange(make, {})();
+      done.set_value();
+      store_.save(checkpoint);
+    }
+    const auto best = read_best(run_.files, run_.model_dir);
+    store_.prune(step, run_.config.trainer.max_to_keep, {last_good_step, best ? best->step : step});
+    print_result(concat("saved checkpoint to ", folder_, "."));
+    run_.heartbeat.saved(held.seconds(), held_seconds_ + std::max(steady_time() - awaited_since_, 0.0));
+  });
+}
+
+void CheckpointWriter::await_copy() {
+  if (!copied_.valid()) return;
+  const Stopwatch clock;
+  std::exchange(copied_, {}).wait();
+  held_seconds_ += clock.seconds();
 }
 
 void CheckpointWriter::poll() {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <future>
 
+#include "base/progress.h"
 #include "train/checkpoint_store.h"
 #include "train/run_context.h"
 
@@ -16,8 +17,10 @@ class CheckpointWriter {
   CheckpointWriter& operator=(const CheckpointWriter&) = delete;
   ~CheckpointWriter();
 
-  // Waits for the save before it, and then calls `make`. Pruning spares `last_good_step`.
-  void start(const std::function<Checkpoint()>& make, std::int64_t last_good_step);
+  // The save before it must have ended. `make` runs in the background, so what it reads must stand still until
+  // await_copy(). Training has been `held` since that clock started. Pruning spares `last_good_step`.
+  void start(std::int64_t step, std::function<Checkpoint()> make, const Stopwatch& held, std::int64_t last_good_step);
+  void await_copy();
   // These two throw the error of a save that has failed.
   void poll();
   void wait();
@@ -30,7 +33,8 @@ class CheckpointWriter {
   CheckpointStore store_;
   std::string folder_;
   std::atomic<double> awaited_since_ = 0;  // In steady_time(). Infinite while training goes on.
-  std::future<void> saving_;
+  std::atomic<double> held_seconds_ = 0;
+  std::future<void> copied_, saving_;
 };
 
 }  // namespace headway

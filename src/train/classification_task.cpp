@@ -57,7 +57,8 @@ class ClassificationEvaluator final : public Evaluator {
     for (std::int64_t first = 0; first < batch.size(); first += at_once) {
       const std::int64_t rows = std::min(at_once, batch.size() - first);
       if (std::ranges::none_of(std::span(batch.notes).subspan(first, rows), &SampleNotes::present)) continue;
-      Tensor logits = model_.predict(backend_.pass(weights, false), inputs.at(field::kImage).narrow(0, first, rows), {}).logits;
+      Tensor logits =
+          model_.predict(backend_.pass(weights, false), inputs.at(field::kImage).narrow(0, first, rows), {}).logits;
       Tensor losses = model_.loss(logits, inputs.at(field::kLabel).narrow(0, first, rows));
       backend_.download({&logits, &losses});
       for (std::int64_t i = 0; i < rows; ++i) {

@@ -52,7 +52,7 @@ std::unique_ptr<Evaluator> DetectionTask::start_evaluation(const ClassNames& nam
   return make_coco_evaluator(*this, annotations_.get(), names);
 }
 
-DetectionTask::Found DetectionTask::find_objects(const Weights& weights, const Batch& batch) const {
+DetectionTask::Found DetectionTask::find_objects(const Weights& weights, const Batch& batch, bool with_losses) const {
   Found found{.objects = std::vector<std::vector<CocoObject>>(batch.size())};
   std::int64_t rows = batch.size();
   while (backend_.form == Form::kTuned && rows > 0 && !batch.notes[rows - 1].present) --rows;
@@ -61,8 +61,9 @@ DetectionTask::Found DetectionTask::find_objects(const Weights& weights, const B
   const at::NoGradGuard no_grad;
   NamedTensors inputs = backend_.upload(batch);
   for (auto& entry : inputs) entry.second = entry.second.slice(0, 0, rows);
-  Detections detections = detect(backend_.pass(weights, false), inputs);
-  std::vector<Tensor*> results{&detections.found.boxes, &detections.found.scores, &detections.found.classes, &detections.found.nms_unsettled, &detections.masks};
+  Detections detections = detect(backend_.pass(weights, false), inputs, with_losses);
+  std::vector<Tensor*> results{&detections.found.boxes, &detections.found.scores, &detections.found.classes,
+                               &detections.found.nms_unsettled, &detections.masks};
   for (auto& entry : detections.losses) results.push_back(&entry.second);
   backend_.download(results);
   if (detections.found.nms_unsettled.item<std::int64_t>() > 0) {

@@ -28,11 +28,11 @@ class DetectionTask : public Task {
   void predict(const Weights& weights, Prediction& prediction) const final;
 
   // For a batch of the eval_parser()'s. Rows that are not present get none.
-  [[nodiscard]] Found find_objects(const Weights& weights, const Batch& batch) const;
+  [[nodiscard]] Found find_objects(const Weights& weights, const Batch& batch, bool with_losses = true) const;
   [[nodiscard]] const DetectionConfig& data() const { return data_; }
 
  protected:
-  [[nodiscard]] virtual Detections detect(const Pass& pass, const NamedTensors& batch) const = 0;
+  [[nodiscard]] virtual Detections detect(const Pass& pass, const NamedTensors& batch, bool with_losses) const = 0;
   [[nodiscard]] const Backend& backend() const { return backend_; }
 
  private:

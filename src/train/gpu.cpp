@@ -50,18 +50,20 @@ class Gpu final : public Accelerator {
 
 UserError refusal(const Card& card, const std::string& why) {
   constexpr int kOldestOfCuda13 = 75;
-  return UserError(concat("torch ", TORCH_VERSION, " cannot run the ", card.name, ", of compute capability ", card.capability / 10, ".",
-                          card.capability % 10, ": ", why),
-                   "runtime.device",
-                   concat(card.capability < kOldestOfCuda13 ? "CUDA 13 dropped this card, so build for CUDA 12"
-                                                            : "update the driver (CUDA 13 needs 580), or build for CUDA 12",
-                          " with `make build TORCH_SPEC='torch==2.9.*'`; runtime.device=cpu computes on the CPU"));
+  return UserError(
+      concat("torch ", TORCH_VERSION, " cannot run the ", card.name, ", of compute capability ", card.capability / 10,
+             ".", card.capability % 10, ": ", why),
+      "runtime.device",
+      concat(card.capability < kOldestOfCuda13 ? "CUDA 13 dropped this card, so build for CUDA 12"
+                                               : "update the driver (CUDA 13 needs 580), or build for CUDA 12",
+             " with `make build TORCH_SPEC='torch==2.9.*'`; runtime.device=cpu computes on the CPU"));
 }
 
 }  // namespace
 
 std::shared_ptr<Accelerator> start_gpu(at::Device device, const Card& card) {
-  if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr) throw refusal(card, "it has no working CUDA support");
+  if (dlopen("libtorch_cuda.so", RTLD_NOW | RTLD_GLOBAL) == nullptr)
+    throw refusal(card, "it has no working CUDA support");
   try {
     std::ignore = at::zeros({1}, device).add_(1).item<float>();
   } catch (const c10::OutOfMemoryError&) {

@@ -38,7 +38,8 @@ Tensor GradientBuckets::take(std::size_t weight, const Tensor& gradient) {
   return places_[weight];
 }
 
-std::vector<Tensor> GradientBuckets::start(const std::function<std::vector<Tensor>()>& backward, std::vector<Tensor> earlier) {
+std::vector<Tensor> GradientBuckets::start(const std::function<std::vector<Tensor>()>& backward,
+                                           std::vector<Tensor> earlier) {
   if (buckets_.empty()) {
     std::vector<Tensor> gradients = backward();
     for (std::size_t i = 0; i < earlier.size(); ++i) gradients[i].add_(earlier[i]);

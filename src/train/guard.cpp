@@ -36,7 +36,9 @@ bool all_finite(const Weights& weights) {
 }  // namespace
 
 void Guard::add(PendingFacts facts, std::vector<std::int64_t> records) {
-  pending_.push_back({.identity = {.step = record_.step, .records = std::move(records)}, .next_sample = record_.next_sample, .facts = std::move(facts)});
+  pending_.push_back({.identity = {.step = record_.step, .records = std::move(records)},
+                      .next_sample = record_.next_sample,
+                      .facts = std::move(facts)});
 }
 
 bool Guard::is_due() const { return pending_.size() >= kStepsPerReview; }

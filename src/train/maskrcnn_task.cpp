@@ -26,7 +26,7 @@ class MaskRcnnTask final : public DetectionTask {
   }
 
  private:
-  [[nodiscard]] Detections detect(const Pass& pass, const NamedTensors& batch) const override {
+  [[nodiscard]] Detections detect(const Pass& pass, const NamedTensors& batch, bool /*with_losses*/) const override {
     return model_.detect(pass, batch.at(maskrcnn_field::kImage));
   }
 

@@ -49,7 +49,8 @@ std::optional<OpenCheckpoint> wait_for_checkpoint(const RunContext& run, std::in
 
 bool is_out_of_device_memory(const std::exception& error) {
   const std::string_view what = error.what();
-  return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr || what.find("RESOURCE_EXHAUSTED") != std::string::npos ||
+  return dynamic_cast<const c10::OutOfMemoryError*>(&error) != nullptr ||
+         what.find("RESOURCE_EXHAUSTED") != std::string::npos ||
          what.find("CUDA error: out of memory") != std::string::npos;
 }
 
@@ -103,7 +104,9 @@ void run_mode(const RunContext& run, const ConfigTree& tree, Mode mode) {
     trains(mode) ? train(run, tree, backend, mode) : evaluate(run, tree, backend, mode);
   } catch (const std::exception& error) {
     if (!is_out_of_device_memory(error)) throw;
-    throw OutOfDeviceMemory(backend.memory_bytes, run.heartbeat.latest_phase().starts_with("evaluating") ? "lower task.validation_data.global_batch_size" : advise_on_memory(tree, backend.memory_bytes));
+    throw OutOfDeviceMemory(backend.memory_bytes, run.heartbeat.latest_phase().starts_with("evaluating")
+                                                      ? "lower task.validation_data.global_batch_size"
+                                                      : advise_on_memory(tree, backend.memory_bytes));
   }
 }
 

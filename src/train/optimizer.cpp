@@ -103,9 +103,11 @@ Tensor kernel_squares(const Layout& layout, const Weights& weights) {
 Tensor Optimizer::rates(std::int64_t step, double rate) const {
   const auto count = static_cast<float>(step + 1);
   const auto beta_1 = static_cast<float>(config_.momentum), beta_2 = static_cast<float>(config_.square_decay);
-  const double correction = config_.kind == Kind::kAdam ? std::sqrt(1 - std::pow(beta_2, count)) / (1 - std::pow(beta_1, count)) : 1;
+  const double correction =
+      config_.kind == Kind::kAdam ? std::sqrt(1 - std::pow(beta_2, count)) / (1 - std::pow(beta_1, count)) : 1;
   Tensor both = at::zeros({2}, at::kFloat);
-  *reinterpret_cast<Rates*>(both.data_ptr<float>()) = {.plain = static_cast<float>(rate), .corrected = static_cast<float>(rate * correction)};
+  *reinterpret_cast<Rates*>(both.data_ptr<float>()) = {.plain = static_cast<float>(rate),
+                                                       .corrected = static_cast<float>(rate * correction)};
   return both;
 }
 
@@ -120,7 +122,8 @@ void Optimizer::apply_sgd(const Entry& entry, const Tensor& gradient, const Tens
   if (config_.nesterov) entry.weight.addcmul_(gradient, rate, -1);
 }
 
-void Optimizer::apply_adam(const Entry& entry, const Tensor& gradient, const Tensor& rate, const Tensor& corrected_rate) const {
+void Optimizer::apply_adam(const Entry& entry, const Tensor& gradient, const Tensor& rate,
+                           const Tensor& corrected_rate) const {
   if (entry.is_decayed) entry.weight.addcmul_(entry.weight, rate, -config_.weight_decay_rate);
   const auto beta_1 = static_cast<float>(config_.momentum), beta_2 = static_cast<float>(config_.square_decay);
   const Tensor& mean = entry.slots.at("m").lerp_(gradient, 1 - beta_1);
@@ -134,8 +137,9 @@ void Optimizer::apply_rmsprop(const Entry& entry, const Tensor& gradient, const 
   Tensor square = entry.slots.at("rms").mul_(config_.square_decay).addcmul_(gradient, gradient, fresh);
   if (config_.centered) square = square - entry.slots.at("mg").lerp_(gradient, fresh).square();
   if (config_.momentum > 0) {
-    entry.weight.sub_(
-        entry.slots.at("momentum").mul_(config_.momentum).addcdiv_(gradient * rate, (square + config_.epsilon).sqrt_()));
+    entry.weight.sub_(entry.slots.at("momentum")
+                          .mul_(config_.momentum)
+                          .addcdiv_(gradient * rate, (square + config_.epsilon).sqrt_()));
   } else {
     entry.weight.addcdiv_(gradient * rate, square.sqrt().add_(config_.epsilon), -1);
   }
@@ -155,7 +159,8 @@ void Optimizer::apply_lars(const Entry& entry, const Tensor& gradient, const Ten
   entry.weight.sub_(config_.classic_momentum ? change : scaled(change));
 }
 
-void Optimizer::apply(const Entry& entry, const Tensor& gradient, const Tensor& rate, const Tensor& corrected_rate) const {
+void Optimizer::apply(const Entry& entry, const Tensor& gradient, const Tensor& rate,
+                      const Tensor& corrected_rate) const {
   if (config_.kind == Kind::kSgd) apply_sgd(entry, gradient, rate);
   if (config_.kind == Kind::kAdam) apply_adam(entry, gradient, rate, corrected_rate);
   if (config_.kind == Kind::kRmsProp) apply_rmsprop(entry, gradient, rate);
@@ -176,8 +181,12 @@ void Optimizer::apply_fused(const std::vector<Tensor>& gradients, const Update& 
   std::vector<WeightUpdate> updates;
   for (const Entry& entry : entries_) {
     const auto slot = [&](const char* name) { return entry.slots.contains(name) ? entry.slots.at(name) : Tensor(); };
-    updates.push_back({.weight = entry.weight, .gradient = gradients[updates.size()], .momentum = slot(is_adam ? "m" : "momentum"),
-                       .square = slot(is_adam ? "v" : "rms"), .mean = slot("mg"), .l2 = weight_decay * entry.l2_share,
+    updates.push_back({.weight = entry.weight,
+                       .gradient = gradients[updates.size()],
+                       .momentum = slot(is_adam ? "m" : "momentum"),
+                       .square = slot(is_adam ? "v" : "rms"),
+                       .mean = slot("mg"),
+                       .l2 = weight_decay * entry.l2_share,
                        .decay = entry.is_decayed ? config_.weight_decay_rate : 0});
   }
   fused_update(rule, update.rates, std::move(updates), update.gate, update.form);

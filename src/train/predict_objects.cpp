@@ -29,16 +29,17 @@ void DetectionTask::predict(const Weights& weights, Prediction& prediction) cons
       // As `convert` has it: upright, unless the annotations are of the pixels as they are stored.
       const View view = View::upright(stored, image.listed_size == stored ? 1 : exif_orientation(encoded));
       ImagePart pixels = decode_part(encoded, parser.decoding(stored));
-      rgb = view.turn(pixels.whole == stored ? pixels.rgb : decode_rgb(encoded));
+      if (job.draws_pictures) rgb = view.turn(pixels.whole == stored ? pixels.rgb : decode_rgb(encoded));
       batch.notes[0] = {.present = true,
                         .truth = parser.place(ImagePart(view.turn(pixels.rgb)), view.size(), batch, 0)};
     });
     if (!was_read) return;
-    std::vector<CocoObject> found = find_objects(weights, batch).objects[0];
+    std::vector<CocoObject> found = find_objects(weights, batch, /*with_losses=*/false).objects[0];
     for (CocoObject& object : found) {
       object.image_id = image.id;
       results.add(object, image.path, names.contains(object.category_id) ? names.at(object.category_id) : "");
     }
+    if (!job.draws_pictures) return;
     draw_detections(rgb, found, names, job.min_drawn_score);
     const std::string picture = join_path(job.output, image.stem + ".pred.png");
     files.publish(picture, encode_png(rgb));

@@ -45,7 +45,8 @@ std::string bytes_of(const Tensor& tensor, std::int64_t size) {
 class ProcessGroup final : public Replicas {
  public:
   ProcessGroup(const std::string& name, Heartbeat& heartbeat, std::shared_ptr<HostedAccelerator> tpu)
-      : group_(c10d::resolve_process_group(name)), tpu_(std::move(tpu)),
+      : group_(c10d::resolve_process_group(name)),
+        tpu_(std::move(tpu)),
         roll_call_(rank(), size(), board_in(*group_), "rank 0's machine, " + environment_variable("MASTER_ADDR"),
                    heartbeat) {
     hosts_ = from_leader(*this, gather(host_name()));
@@ -66,8 +67,6 @@ class ProcessGroup final : public Replicas {
   [[nodiscard]] std::string describe(std::int64_t rank) const override {
     return concat("rank ", rank, " on ", hosts_.at(rank));
   }
-
-  
 
   [[nodiscard]] Wait start_sum(const Tensor& values) const override {
     std::vector<Tensor> tensors{values};
@@ -144,7 +143,8 @@ class ProcessGroup final : public Replicas {
 
 }  // namespace
 
-std::unique_ptr<Replicas> adopt_process_group(const std::string& name, Heartbeat& heartbeat, std::shared_ptr<HostedAccelerator> tpu) {
+std::unique_ptr<Replicas> adopt_process_group(const std::string& name, Heartbeat& heartbeat,
+                                              std::shared_ptr<HostedAccelerator> tpu) {
   return std::make_unique<ProcessGroup>(name, heartbeat, std::move(tpu));
 }
 

@@ -37,7 +37,9 @@ inline void stop_if_signalled() {
 class OutOfDeviceMemory : public Error {
  public:
   OutOfDeviceMemory(std::int64_t bytes, std::string hint)
-      : Error(ExitCode::kProblem, concat("the device's ", short_number(static_cast<double>(bytes) / (1 << 30)), " GiB of memory ran out"), "", std::move(hint)) {}
+      : Error(ExitCode::kProblem,
+              concat("the device's ", short_number(static_cast<double>(bytes) / (1 << 30)), " GiB of memory ran out"),
+              "", std::move(hint)) {}
 };
 
 // The run cannot usefully go on. `reason` is its code in the status.

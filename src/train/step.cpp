@@ -23,7 +23,8 @@ TrainStep::TrainStep(const Task& task, const Weights& weights, Optimizer& optimi
       weights_(weights),
       options_(options),
       parts_left_(options.parts),
-      share_(1 / static_cast<double>(options.parts * (options.buckets != nullptr ? options.buckets->replicas().size() : 1))) {
+      share_(1 / static_cast<double>(options.parts *
+                                     (options.buckets != nullptr ? options.buckets->replicas().size() : 1))) {
   for (WeightId id = 0; id < weights.size(); ++id) {
     if (task.layout().specs()[id].role == WeightSpec::Role::kState) state_.push_back(weights[id]);
   }
@@ -46,7 +47,8 @@ void TrainStep::add(NamedTensors part) {
   const NamedTensors losses = task_.losses(weights_, part);
   const auto backward = [&] {
     const Tensor loss = losses.at("model_loss") * (task_.loss_scales().total_weight * share_);
-    return torch::autograd::grad({options_.loss_scale != nullptr ? loss * options_.loss_scale->factor() : loss}, optimizer_.trained());
+    return torch::autograd::grad({options_.loss_scale != nullptr ? loss * options_.loss_scale->factor() : loss},
+                                 optimizer_.trained());
   };
   const bool is_first = gradients_.empty();
   if (--parts_left_ == 0 && options_.buckets != nullptr) {
@@ -89,16 +91,21 @@ StepResult TrainStep::finish(const Tensor& rates) {
 
   // A gradient whose square overflows would ruin Adam's state too.
   const Tensor state = state_.empty() ? state_before_ : at::cat(state_);
-  const Tensor forward_is_finite = (state_.empty() ? scalars_.at("total_loss") : scalars_.at("total_loss") + state.sum()).isfinite();
+  const Tensor forward_is_finite =
+      (state_.empty() ? scalars_.at("total_loss") : scalars_.at("total_loss") + state.sum()).isfinite();
   const Tensor gradients_are_finite = sum_of_squares(gradients_).isfinite();
   const Tensor is_finite = forward_is_finite & gradients_are_finite;
   const Gate gate(is_finite, options_.form);
   if (!gate.is_known_open() && !state_.empty()) set_state(at::where(is_finite, state, state_before_));
-  optimizer_.update(std::exchange(gradients_, {}), {.rates = rates, .weight_decay = total_weight * l2_weight_decay, .gate = gate, .form = options_.form});
+  optimizer_.update(
+      std::exchange(gradients_, {}),
+      {.rates = rates, .weight_decay = total_weight * l2_weight_decay, .gate = gate, .form = options_.form});
   return {.scalars = scalars_,
           .kernel_squares = squares,
           .is_finite = is_finite,
-          .overflowed = options_.loss_scale != nullptr ? options_.loss_scale->adjust(forward_is_finite, gradients_are_finite) : Tensor(),
+          .overflowed = options_.loss_scale != nullptr
+                            ? options_.loss_scale->adjust(forward_is_finite, gradients_are_finite)
+                            : Tensor(),
           .gate = gate};
 }
 

@@ -14,7 +14,8 @@ constexpr std::int64_t kStepsBeforeRecording = 3;
 
 }  // namespace
 
-Stepper::Stepper(const Task& task, const Weights& weights, const RunConfig& config, const Backend& backend, std::int64_t step)
+Stepper::Stepper(const Task& task, const Weights& weights, const RunConfig& config, const Backend& backend,
+                 std::int64_t step)
     : task_(task),
       weights_(weights),
       backend_(backend),
@@ -26,7 +27,8 @@ Stepper::Stepper(const Task& task, const Weights& weights, const RunConfig& conf
   if (config.average) average_ = std::make_unique<WeightAverage>(*config.average, task.layout(), weights, step);
   if (backend.dtype == at::kHalf) loss_scale_ = std::make_unique<LossScale>(backend.device);
   if (backend.replicas->size() > 1) {
-    buckets_ = std::make_unique<GradientBuckets>(*backend.replicas, optimizer_.trained(), backend.form == Form::kSpeltOut ? 0 : GradientBuckets::kBytes);
+    buckets_ = std::make_unique<GradientBuckets>(*backend.replicas, optimizer_.trained(),
+                                                 backend.form == Form::kSpeltOut ? 0 : GradientBuckets::kBytes);
   }
   if (backend.record && steps_to_recording_ < 0)
     log_warning("runtime.gpu_graph has no effect with several ranks or with gradient accumulation");
@@ -39,7 +41,8 @@ NamedTensors Stepper::slots() const {
 }
 
 void Stepper::add(const Batch& part, std::int64_t step) {
-  if (!std::exchange(has_stepped_, true)) backend_.accelerator->end_step();  // The setting up is no part of a step's graph.
+  if (!std::exchange(has_stepped_, true))
+    backend_.accelerator->end_step();  // The setting up is no part of a step's graph.
   NamedTensors tensors = backend_.upload(part);
   tensors.merge(backend_.accelerator->upload({{kStepField, at::full({1}, step, at::kLong)}}));
   if (steps_to_recording_ == 0) {
@@ -51,8 +54,10 @@ void Stepper::add(const Batch& part, std::int64_t step) {
 
 void Stepper::add_on_device(NamedTensors part) {
   if (!under_way_) {
-    under_way_ = std::make_unique<TrainStep>(task_, weights_, optimizer_,
-        TrainStep::Options{.form = backend_.form, .parts = parts_, .buckets = buckets_.get(), .loss_scale = loss_scale_.get()});
+    under_way_ = std::make_unique<TrainStep>(
+        task_, weights_, optimizer_,
+        TrainStep::Options{
+            .form = backend_.form, .parts = parts_, .buckets = buckets_.get(), .loss_scale = loss_scale_.get()});
   }
   under_way_->add(std::move(part));
 }
@@ -79,7 +84,8 @@ PendingFacts Stepper::finish_on_device(const NamedTensors& settings) {
     facts.loss_names.push_back(name);
     values.push_back(loss);
   }
-  values.insert(values.end(), {result.kernel_squares, result.is_finite, loss_scale_ ? result.overflowed : result.is_finite.new_zeros({})});
+  values.insert(values.end(), {result.kernel_squares, result.is_finite,
+                               loss_scale_ ? result.overflowed : result.is_finite.new_zeros({})});
   for (Tensor& value : values) value = value.to(at::kFloat);
   facts.row = at::stack(values);
   return facts;

@@ -23,7 +23,6 @@ class Xla final : public HostedAccelerator {
 
   [[nodiscard]] std::string name() const override { return about_.at("name"); }
   [[nodiscard]] std::int64_t memory_bytes() const override { return about_.at("memory_bytes"); }
-  
 
   [[nodiscard]] NamedTensors upload(NamedTensors tensors) override {
     for (auto& entry : tensors) entry.second = entry.second.to(at::Device(at::kXLA, 0));
@@ -50,9 +49,11 @@ class Xla final : public HostedAccelerator {
     double fallbacks = 0;
     for (const auto& [operation, count] : counts.at("fallbacks").items()) {
       fallbacks += count.get<double>();
-      if (named_.insert(operation).second) log_warning(concat("XLA lacks ", operation, ", which runs on the CPU and slows each step"));
+      if (named_.insert(operation).second)
+        log_warning(concat("XLA lacks ", operation, ", which runs on the CPU and slows each step"));
     }
-    return {{"compiles", counts.at("compiles").get<double>() - counts.at("loads").get<double>()}, {"cpu_fallbacks", fallbacks}};
+    return {{"compiles", counts.at("compiles").get<double>() - counts.at("loads").get<double>()},
+            {"cpu_fallbacks", fallbacks}};
   }
 
   void sum(const std::vector<Tensor>& tensors, const Replicas& hosts) override {

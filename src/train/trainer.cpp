@@ -132,6 +132,7 @@ double Trainer::take_step(const Pauses& pauses) {
     });
   }
 
+  writer_.await_copy();
   PendingFacts facts = stepper_.finish(record.step, run_.config.schedule(record.step));
   std::vector<std::int64_t> records = input_.take_records();
   has_stepped_ = true;
@@ -218,21 +219,34 @@ void Trainer::save() {
   if (record.step == saved_step_) return;
   run_.heartbeat.phase("saving a checkpoint");
   review();
-  const Weights weights = realign_ranks();
+  await_save();
+  const Stopwatch held;
+  Weights weights = realign_ranks();
   guard_.approve_saving(kernel_squares(model_.task->layout(), weights), weights,
                         /*is_last=*/record.step >= config_.train_steps);
-  const auto make = [&] {
+  run_.ranks.on_leader([&] {
     lock_->require_held();
-    Checkpoint checkpoint{.step = record.step};
-    checkpoint.files[kModelFile] =
-        serialize_tensors(name_weights(model_.task->layout(), weights), model_.task->traits());
-    if (stepper_.average() != nullptr && record.step > 0) checkpoint.files[kAverageFile] = serialize_tensors(stepper_.average()->averages(), {});
-    checkpoint.files[kOptimizerFile] = serialize_tensors(stepper_.slots(), {});
-    checkpoint.files[kParamsFile] = params_;
-    checkpoint.files[kStateFile] = serialize_run_record(record);
-    return checkpoint;
-  };
-  run_.ranks.on_leader([&] { writer_.start(make, record.guard.last_good_step); });
+    // Only the statistics move before the next update, so the rest is copied while the next gradients are computed.
+    const Layout& layout = model_.task->layout();
+    for (WeightId id = 0; id < weights.size(); ++id) {
+      if (layout.specs()[id].role == WeightSpec::Role::kState) weights[id] = weights[id].clone();
+    }
+    std::map<std::string, NamedTensors> files{{kModelFile, name_weights(layout, weights)},
+                                              {kOptimizerFile, stepper_.slots()}};
+    if (stepper_.average() != nullptr && record.step > 0) files[kAverageFile] = stepper_.average()->averages();
+    for (auto& file : files) {
+      for (auto& entry : file.second) entry.second = entry.second.cpu();
+    }
+    const Checkpoint texts{.step = record.step,
+                           .files = {{kParamsFile, params_}, {kStateFile, serialize_run_record(record)}}};
+    const auto make = [files, texts, traits = model_.task->traits()] {
+      Checkpoint checkpoint = texts;
+      for (const auto& [name, tensors] : files)
+        checkpoint.files[name] = serialize_tensors(tensors, name == kModelFile ? traits : WeightTraits());
+      return checkpoint;
+    };
+    writer_.start(record.step, make, held, record.guard.last_good_step);
+  });
   saved_step_ = record.step;
   saved_path_ = writer_.folder_of(record.step);
   since_save_.lap();

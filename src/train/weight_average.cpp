@@ -28,8 +28,10 @@ void WeightAverage::update(const Tensor& share, const Gate& gate) {
   const Tensor passed = gate.is_known_open() ? share : share * gate.flag();
   for (const WeightId id : ids_) {
     // On the CPU a plain number takes the vectorised path.
-    if (gate.is_known_open()) averaged_[id].lerp_(weights_[id], share.item());
-    else averaged_[id].addcmul_(weights_[id] - averaged_[id], passed);
+    if (gate.is_known_open())
+      averaged_[id].lerp_(weights_[id], share.item());
+    else
+      averaged_[id].addcmul_(weights_[id] - averaged_[id], passed);
   }
 }
 

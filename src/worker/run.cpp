@@ -56,7 +56,8 @@ std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, cons
   return code;
 }
 
-ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks, const std::shared_ptr<HostedAccelerator>& tpu) {
+ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks,
+                  const std::shared_ptr<HostedAccelerator>& tpu) {
   if (job.command == "predict") return predict(all_files(), heartbeat, job);
   const ConfigTree tree = ConfigTree::deserialize(job.config);
   require_same_job(job, tree, ranks);
@@ -67,7 +68,8 @@ ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks, c
                  .data = data,
                  .model_dir = job.model_dir,
                  .checkpoint = job.checkpoint,
-                 .config = read_run_config(tree), .tpu = tpu};
+                 .config = read_run_config(tree),
+                 .tpu = tpu};
   run.config.input.halvings = std::min<std::int64_t>(job.input_halvings, 40);
   run.config.input.cache_bytes >>= run.config.input.halvings;
   if (job.command == "measure") {

@@ -28,7 +28,9 @@ def test_a_twin_gives_the_same_loss(model, tmp_path):
     logged = {name: float(value) for name, value in re.findall(r"(\w+_loss)': ([^,}]+)", log)}
     ours = logged.get("model_loss") or logged["total_loss"] - logged["regularization_loss"]
 
-    with headway.Loader(f"{tmp_path}/records-*", 2, experiment=work.experiment, config_file=tmp_path / "run/params.yaml") as loader:
+    with headway.Loader(
+        f"{tmp_path}/records-*", batch_size=2, experiment=work.experiment, config_files=tmp_path / "run/params.yaml"
+    ) as loader:
         batch = {name: torch.from_numpy(values) for name, values in next(iter(loader)).items()}
     batch["image"] = batch["image"].permute(0, 3, 1, 2)
     stored = load_file(tmp_path / "run/ckpt-0/model.safetensors")

@@ -93,7 +93,10 @@ TEST(Keys, ThatChangedAreComparedByMeaning) {
 }
 
 TEST(Device, ThatIsExplicitWinsOverATpuRequest) {
-  for (const auto& [overrides, device] : {std::pair{"runtime.distribution_strategy=tpu", "tpu"}, {"runtime.tpu=local", "tpu"}, {"runtime.distribution_strategy=tpu,runtime.tpu=local,runtime.device=cpu", "cpu"}})
+  for (const auto& [overrides, device] :
+       {std::pair{"runtime.distribution_strategy=tpu", "tpu"},
+        {"runtime.tpu=local", "tpu"},
+        {"runtime.distribution_strategy=tpu,runtime.tpu=local,runtime.device=cpu", "cpu"}})
     EXPECT_EQ(read_device(config_with("maskrcnn_shapes", overrides)), device);
 }
 

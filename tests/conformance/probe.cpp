@@ -63,8 +63,9 @@ class Probe {
       for (WeightId id = 0; id < weights.size(); ++id) {
         if (weights[id].requires_grad()) copies.push_back(gradients[id].clone());
       }
-      optimizer.update(copies,
-                       {.rates = optimizer.rates(step, run_.schedule(step)), .weight_decay = config_.losses.l2_weight_decay, .form = Form::kTuned});
+      optimizer.update(copies, {.rates = optimizer.rates(step, run_.schedule(step)),
+                                .weight_decay = config_.losses.l2_weight_decay,
+                                .form = Form::kTuned});
     }
     return named(weights);
   }

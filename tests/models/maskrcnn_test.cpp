@@ -58,7 +58,7 @@ TEST(MaskHead, EqualsATransposedConvolutionAndAChoiceOfChannel) {
   }
   const Tensor features = uniform({2, 3, 5, 5}, -1, 1);
   const Tensor pixels = at::conv_transpose2d(features, weights[0], weights[1], 2).relu();
-  const Tensor all = convolve(pixels, weights[6], weights[7], 1, Padding::kSame, Form::kPortable);
+  const Tensor all = convolve(pixels, {weights[6], weights[7]}, Form::kPortable);
   const Tensor chosen =
       head({.weights = weights, .form = Form::kPortable, .dtype = at::kFloat}, features, floats({4, 1}).to(at::kLong));
   EXPECT_LT(relative_error(chosen, at::stack({all[0][4], all[1][1]})), 1e-5);

@@ -22,6 +22,23 @@ TEST(Ssd, HasThePublishedAnchorsAndParameters) {
   }
 }
 
+TEST(Ssd, DetectsTheSameWhenItStopsEarly) {
+  for (const auto& [each, lowest] : {std::pair{"100", -3.0}, {"2", -3.0}, {"100", -9000.0}}) {
+    const std::string settings =
+        "task.model.input_size=[130,140,3],task.model.num_classes=5,task.model.detection_generator.max_per_class=";
+    const Ssd model(read_ssd_config(config_with("ssd_mobilenet_v2_coco", settings + each)), MobileNetStyle::kTensorFlow,
+                    at::kCPU);
+    // Rounding makes ties, and large shifts put boxes outside the image.
+    const SsdOutput output{.logits = (uniform({2, model.anchors().size(0), 5}, lowest, 3) * 8).round() / 8,
+                           .deltas = uniform({2, model.anchors().size(0), 4}, -12, 8, 2)};
+    const Selection tuned = model.detect(output, Form::kTuned), portable = model.detect(output, Form::kPortable);
+    EXPECT_GT(tuned.classes.count_nonzero().item<std::int64_t>(), 0);
+    EXPECT_EQ(values_of(tuned.classes), values_of(portable.classes));
+    EXPECT_EQ(values_of(tuned.scores), values_of(portable.scores));
+    EXPECT_EQ(values_of(tuned.boxes), values_of(portable.boxes));
+  }
+}
+
 TEST(Ssd, FollowsTheStockSchedule) {
   const RunConfig run = read_run_config(config_with("ssd_mobilenet_v2_coco", ""));
   EXPECT_NEAR(run.schedule(0), 0.13333, 1e-7);

@@ -1,15 +1,15 @@
 #include "ops/convolution.h"
 
+#include "ops/conv_method.h"
 #include "ops/tensor_helpers.h"
-#include "ops/winograd.h"
 
 namespace headway {
 namespace {
 
 TEST(Convolution, PadsAsTensorFlowOrAsPyTorch) {
   const auto first_row = [](std::int64_t side, std::int64_t window, Padding padding) {
-    const Tensor sums = convolve(at::zeros({1, 1, 1, side}) + 1, at::zeros({1, 1, window, window}) + 1, {}, 2, padding,
-                                 Form::kPortable);
+    const Tensor sums = convolve(at::zeros({1, 1, 1, side}) + 1,
+                                 {at::zeros({1, 1, window, window}) + 1, {}, 2, padding}, Form::kPortable);
     return values_of(sums);
   };
   EXPECT_THAT(first_row(4, 3, Padding::kSame), ElementsAre(3, 2));
@@ -23,7 +23,7 @@ TEST(Convolution, HasTheRightGradientsWithVeryFewChannels) {
     const std::vector<Tensor> inputs{uniform({4, 32, 32, in}, -1, 1).permute({0, 3, 1, 2}).requires_grad_(),
                                      uniform({3, in, window, window}, -1, 1, 2).requires_grad_()};
     const auto run = [&](at::ScalarType type) {
-      return with_gradients(convolve(inputs[0].to(type), inputs[1].to(type), {}, 2, Padding::kSame, Form::kTuned),
+      return with_gradients(convolve(inputs[0].to(type), {.kernel = inputs[1].to(type), .stride = 2}, Form::kTuned),
                             inputs);
     };
     const std::vector<Tensor> exact = run(at::kDouble);
@@ -38,10 +38,9 @@ TEST(Winograd, EqualsTheDirectSumInBothDirectionsOnEveryInstructionSet) {
     const std::vector<Tensor> inputs{uniform({n, in, h, w}, -1, 1).requires_grad_(),
                                      uniform({out, in, 3, 3}, -1, 1, 2).requires_grad_(),
                                      uniform({out}, -1, 1).requires_grad_()};
-    ASSERT_TRUE(suits_winograd(inputs[0], inputs[1]));
+    ASSERT_TRUE(kWinograd.suits(inputs[0], {inputs[1]}));
     const auto run = [&](Form form, at::ScalarType type) {
-      return with_gradients(
-          convolve(inputs[0].to(type), inputs[1].to(type), inputs[2].to(type), 1, Padding::kSame, form), inputs);
+      return with_gradients(convolve(inputs[0].to(type), {inputs[1].to(type), inputs[2].to(type)}, form), inputs);
     };
     expect_tuned_equals(run(Form::kPortable, at::kDouble), 1e-5, [&] { return run(Form::kTuned, at::kFloat); });
   }

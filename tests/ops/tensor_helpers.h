@@ -37,9 +37,11 @@ inline std::vector<Tensor> with_gradients(const Tensor& output, const std::vecto
   return results;
 }
 
-// Runs `tuned` on each instruction set that this processor has. The thread count must not change a bit.
+// Runs `tuned` on each instruction set that this processor has. Unless it calls ATen's convolutions, the thread count
+// must not change a bit.
 template <typename Run>
-void expect_tuned_equals(const std::vector<Tensor>& expected, double tolerance, const Run& tuned) {
+void expect_tuned_equals(const std::vector<Tensor>& expected, double tolerance, const Run& tuned,
+                         bool is_all_ours = true) {
   for (const auto target : hwy::SupportedAndGeneratedTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     at::set_num_threads(3);
@@ -48,7 +50,7 @@ void expect_tuned_equals(const std::vector<Tensor>& expected, double tolerance, 
     const std::vector<Tensor> alone = tuned();
     for (std::size_t i = 0; i < expected.size(); ++i) {
       EXPECT_LT(relative_error(alone.at(i), expected[i]), tolerance) << hwy::TargetName(target) << ", result " << i;
-      EXPECT_TRUE(shared.at(i).equal(alone.at(i))) << hwy::TargetName(target) << ", result " << i;
+      EXPECT_TRUE(!is_all_ours || shared.at(i).equal(alone.at(i))) << hwy::TargetName(target) << ", result " << i;
     }
   }
   hwy::SetSupportedTargetsForTest(0);

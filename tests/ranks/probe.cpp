@@ -118,7 +118,8 @@ class Probe {
     for (std::int64_t number = 0; const auto batch = own->next(no_pulse); ++number) {
       TrainStep step(*task, weights, optimizer, {.buckets = &buckets});
       step.add(at_step(backend.upload(*batch), number));
-      found["finite_steps"] = found["finite_steps"].get<int>() + step.finish(optimizer.rates(number, 1e-3)).is_finite.item<int>();
+      found["finite_steps"] =
+          found["finite_steps"].get<int>() + step.finish(optimizer.rates(number, 1e-3)).is_finite.item<int>();
     }
     found["after"] = checksum();
     return found;

@@ -14,7 +14,8 @@ namespace {
 
 // Throws without a usable GPU.
 const Backend& gpu() {
-  static const Backend backend = start_backend({.device = "cuda", .precision = "bfloat16", .gpu_kernels = true, .gpu_graph = true});
+  static const Backend backend =
+      start_backend({.device = "cuda", .precision = "bfloat16", .gpu_kernels = true, .gpu_graph = true});
   at::globalContext().setAllowTF32CuDNN(false);
   return backend;
 }
@@ -40,7 +41,9 @@ TEST_P(Kernels, BlendRowsAsThePortableFormDoes) {
     const Tensor rows = uniform({41, 19}, -1, 1).to(type).requires_grad_();
     const Tensor expected = blend_rows(rows, index, weights, Form::kPortable);
     const Tensor found = blend_rows(there(rows), there(index), there(weights), Form::kCuda).cpu();
-    const auto gradient = [&](const Tensor& output) { return torch::autograd::grad({(output * incoming).sum()}, {rows})[0]; };
+    const auto gradient = [&](const Tensor& output) {
+      return torch::autograd::grad({(output * incoming).sum()}, {rows})[0];
+    };
     EXPECT_LT(relative_error(found, expected), tolerance);
     EXPECT_LT(relative_error(gradient(found), gradient(expected)), tolerance);
   }
@@ -70,13 +73,16 @@ TEST_P(Kernels, MatchAsThePortableFormDoes) {
 
 TEST_P(Kernels, UpdateMoreWeightsThanOneLaunchHoldsAsThePortableFormDoes) {
   using Kind = OptimizerConfig::Kind;
-  for (const OptimizerConfig& config : {OptimizerConfig{.nesterov = true}, {.kind = Kind::kAdam, .weight_decay_rate = 0.1}, {.kind = Kind::kRmsProp, .centered = true}}) {
+  for (const OptimizerConfig& config : {OptimizerConfig{.nesterov = true},
+                                        {.kind = Kind::kAdam, .weight_decay_rate = 0.1},
+                                        {.kind = Kind::kRmsProp, .centered = true}}) {
     const auto updated = [&](Form form, const auto& place) {
       Layout layout;
       Weights weights;
       std::vector<Tensor> gradients;
       for (std::int64_t i = 1; i <= 100; ++i) {
-        layout.add({.name = std::to_string(i), .role = i % 2 == 0 ? WeightSpec::Role::kKernel : WeightSpec::Role::kParameter});
+        layout.add(
+            {.name = std::to_string(i), .role = i % 2 == 0 ? WeightSpec::Role::kKernel : WeightSpec::Role::kParameter});
         weights.push_back(place(uniform({i, 2, 3, 1}, -1, 1, i).contiguous(at::MemoryFormat::ChannelsLast)));
         gradients.push_back(place(uniform({i, 2, 3, 1}, 0.5, 1, i + 100)));
       }
@@ -84,7 +90,10 @@ TEST_P(Kernels, UpdateMoreWeightsThanOneLaunchHoldsAsThePortableFormDoes) {
       for (const bool is_open : {false, true}) {
         std::vector<Tensor> copies(gradients.size());
         std::ranges::transform(gradients, copies.begin(), [](const Tensor& gradient) { return gradient.clone(); });
-        optimizer.update(copies, {.rates = place(optimizer.rates(0, 0.01)), .weight_decay = 0.1, .gate = {place(at::zeros({}) == (is_open ? 0 : 1)), form}, .form = form});
+        optimizer.update(copies, {.rates = place(optimizer.rates(0, 0.01)),
+                                  .weight_decay = 0.1,
+                                  .gate = {place(at::zeros({}) == (is_open ? 0 : 1)), form},
+                                  .form = form});
       }
       return at::cat(weights).cpu();
     };
@@ -103,7 +112,8 @@ TEST_P(Models, HaveTheCpusLossesWithAndWithoutKernelsAndGraph) {
         backend.sends_bytes = type != at::kFloat;
         if (switches % 2 == 0) backend.form = Form::kPortable;
         if (switches / 2 == 0) backend.record = nullptr;
-        EXPECT_THAT(SmallRun(tree, backend).losses(6), Pointwise(IsWithinShare(type == at::kFloat ? 0.01 : 0.1), expected))
+        EXPECT_THAT(SmallRun(tree, backend).losses(6),
+                    Pointwise(IsWithinShare(type == at::kFloat ? 0.01 : 0.1), expected))
             << tree.experiment() << " in " << type << ", kernels " << switches % 2 << ", graph " << switches / 2;
       }
     }

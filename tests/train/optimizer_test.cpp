@@ -35,7 +35,8 @@ TEST_P(Optimizers, EndWhereModelGardensDoWithEverySetting) {
       std::vector<Tensor> gradients;
       for (const auto& values : by_weight) gradients.push_back(floats(values) * (is_open ? 1 : NAN));
       const Gate gate(at::zeros({}) == (is_open ? 0 : 1), GetParam());
-      optimizer.update(gradients, {.rates = optimizer.rates(step, config.schedule(step)), .gate = gate, .form = GetParam()});
+      optimizer.update(gradients,
+                       {.rates = optimizer.rates(step, config.schedule(step)), .gate = gate, .form = GetParam()});
       average.update(at::zeros({}) + average.share_after(step + 1), gate);
     };
     for (const auto& by_weight : reference.at("gradients")) {
@@ -55,7 +56,8 @@ TEST_P(Optimizers, AddTheL2TermsGradientOnlyToKernels) {
   layout.add({.name = "bias", .role = WeightSpec::Role::kParameter});
   const Weights weights{floats({1}).clone(), floats({1}).clone()};
   Optimizer optimizer({}, layout, weights);
-  optimizer.update({floats({2}), floats({2})}, {.rates = optimizer.rates(0, 0.125), .weight_decay = 0.5, .form = GetParam()});
+  optimizer.update({floats({2}), floats({2})},
+                   {.rates = optimizer.rates(0, 0.125), .weight_decay = 0.5, .form = GetParam()});
   EXPECT_THAT(values_of(at::cat(weights)), ElementsAre(0.6875, 0.75));
 }
 

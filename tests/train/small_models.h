@@ -11,16 +11,21 @@ namespace headway {
 
 // Each model, small, with its recipe's optimiser. `more` is overrides for all.
 inline std::vector<ConfigTree> every_model(const std::string& more = "") {
-  const std::string classifier = "task.model.num_classes=1001,task.train_data.global_batch_size=2,task.model.input_size=";
+  const std::string classifier =
+      "task.model.num_classes=1001,task.train_data.global_batch_size=2,task.model.input_size=";
   std::vector<ConfigTree> trees;
   for (const auto& [experiment, overrides] : std::initializer_list<std::pair<std::string, std::string>>{
            {"maskrcnn_shapes", "task.model.max_level=7"},
            {"ssd_mobilenet_v2_coco", "task.model.input_size=[160,150,3],task.model.num_classes=4"},
            {"ssd_mobilenet_v2_fpnlite_coco", "task.model.input_size=[128,160,3],task.model.num_classes=4"},
-           {"amoebanet_d_imagenet", classifier + "[139,139,3],task.model.backbone.amoebanet.num_cells=3,"
+           {"amoebanet_d_imagenet",
+            classifier +
+                "[139,139,3],task.model.backbone.amoebanet.num_cells=3,"
                 "task.model.backbone.amoebanet.reduction_size=16,task.model.backbone.amoebanet.stem_reduction_size=16,"
                 "task.model.backbone.amoebanet.drop_connect_keep_prob=0.7,trainer.train_steps=1000"},
-           {"resnet_imagenet", classifier + "[96,96,3],task.model.backbone.resnet.model_id=18,"
+           {"resnet_imagenet",
+            classifier +
+                "[96,96,3],task.model.backbone.resnet.model_id=18,"
                 "task.model.backbone.resnet.depth_multiplier=0.25,trainer.optimizer_config.optimizer.type=lars"},
            {"image_regression", "task.model.input_size=[70,66],task.losses.kind=huber"},
            {"audio_denoising", "task.model.sample_rate=8000,task.train_data.segment_samples=3000"}}) {
@@ -41,7 +46,9 @@ struct SmallModel {
 
   // Of two samples.
   [[nodiscard]] Batch batch(const Parser& parser, std::int64_t step) const {
-    return Pipeline(*shards, parser, {.begin = 2 * step, .end = 2 * step + 2, .batch_size = 2}).next(no_pulse).value_or(Batch({}, 0));
+    return Pipeline(*shards, parser, {.begin = 2 * step, .end = 2 * step + 2, .batch_size = 2})
+        .next(no_pulse)
+        .value_or(Batch({}, 0));
   }
 
   std::unique_ptr<MemoryFiles> files = std::make_unique<MemoryFiles>();
@@ -53,7 +60,9 @@ struct SmallModel {
 // The same, training.
 struct SmallRun {
   SmallRun(const ConfigTree& tree, Backend on)
-      : backend(std::move(on)), model(tree, backend), stepper(*model.task, model.weights, read_run_config(tree), backend, 0) {}
+      : backend(std::move(on)),
+        model(tree, backend),
+        stepper(*model.task, model.weights, read_run_config(tree), backend, 0) {}
 
   PendingFacts step(std::int64_t number, double rate) {
     stepper.add(model.batch(stepper.parser(), number), number);
@@ -62,9 +71,11 @@ struct SmallRun {
   // The total loss of each of the first steps, read only after the last. The rate is small, and rises.
   std::vector<double> losses(std::int64_t steps) {
     std::vector<PendingFacts> pending(steps);
-    for (std::int64_t number = 0; number < steps; ++number) pending[number] = step(number, 1e-6 * static_cast<double>(number + 1));
+    for (std::int64_t number = 0; number < steps; ++number)
+      pending[number] = step(number, 1e-6 * static_cast<double>(number + 1));
     std::vector<double> totals(steps);
-    std::ranges::transform(pending, totals.begin(), [](const PendingFacts& facts) { return facts.read().losses.at("total_loss"); });
+    std::ranges::transform(pending, totals.begin(),
+                           [](const PendingFacts& facts) { return facts.read().losses.at("total_loss"); });
     return totals;
   }
 

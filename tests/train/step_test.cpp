@@ -1,7 +1,5 @@
 #include "train/step.h"
 
-
-
 #include "train/small_models.h"
 
 namespace headway {
@@ -39,7 +37,8 @@ void expect_alike(const Step& tuned, const Step& other) {
 TEST(TrainStep, IsTheSameInEachForm) {
   for (const char* overrides : {"", "task.model.backbone.resnet.bn_trainable=false"}) {
     const Step tuned({.form = Form::kTuned}, overrides);
-    for (const Form form : {Form::kPortable, Form::kCuda, Form::kSpeltOut}) expect_alike(tuned, Step({.form = form}, overrides));
+    for (const Form form : {Form::kPortable, Form::kCuda, Form::kSpeltOut})
+      expect_alike(tuned, Step({.form = form}, overrides));
   }
 }
 
@@ -50,8 +49,6 @@ TEST(TrainStep, InBfloat16StaysNearFloat32AndKeepsLossesAndGradientsWide) {
   for (const auto& [name, value] : narrow.scalars) EXPECT_EQ(value.scalar_type(), at::kFloat) << name;
   for (const auto& [name, gradient] : narrow.gradients) EXPECT_TRUE(gradient.isfinite().all().item<bool>()) << name;
 }
-
-
 
 TEST(TrainStep, InPartsGivesTheLossesGradientsAndStatisticsOfTheWhole) {
   const Step whole({});

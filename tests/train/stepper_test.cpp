@@ -50,7 +50,10 @@ TEST(Stepper, ReadsNothingBackAndHasNoShapeThatDependsOnTheData) {
   Tensor row;
   for (const ConfigTree& tree : every_model()) {
     for (const Form form : {Form::kPortable, Form::kSpeltOut}) {
-      row = SmallRun(tree, {.device = at::kMeta, .form = form, .accelerator = std::make_shared<Meta>(), .sends_bytes = true}).step(0, 1).row;
+      row = SmallRun(tree,
+                     {.device = at::kMeta, .form = form, .accelerator = std::make_shared<Meta>(), .sends_bytes = true})
+                .step(0, 1)
+                .row;
       EXPECT_TRUE(row.is_meta()) << tree.experiment();
     }
   }
@@ -80,7 +83,8 @@ std::vector<std::string> trace_of(const std::function<void()>& work) {
   const auto leave = [](const at::RecordFunction& call, at::ObserverContext* /*context*/) {
     depth -= std::string_view(call.name()).starts_with("aten::") ? 1 : 0;
   };
-  const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).needsInputs(true));
+  const at::CallbackHandle handle =
+      at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave).needsInputs(true));
   work();
   at::removeCallback(handle);
   return std::exchange(trace, {});
@@ -91,8 +95,11 @@ std::vector<std::string> trace_of(const std::function<void()>& work) {
 TEST(Stepper, MakesTheSameCallsInEachRecordedStepAndLosesNothingByIt) {
   for (const ConfigTree& tree : every_model()) {
     std::vector<std::vector<std::string>> traces;
-    const auto record = [&](const std::function<void()>& work) { return [&, work] { traces.push_back(trace_of(work)); }; };
-    EXPECT_EQ(SmallRun(tree, {.form = Form::kCuda, .record = record}).losses(5), SmallRun(tree, {.form = Form::kCuda}).losses(5));
+    const auto record = [&](const std::function<void()>& work) {
+      return [&, work] { traces.push_back(trace_of(work)); };
+    };
+    EXPECT_EQ(SmallRun(tree, {.form = Form::kCuda, .record = record}).losses(5),
+              SmallRun(tree, {.form = Form::kCuda}).losses(5));
     ASSERT_EQ(traces.size(), 2);
     EXPECT_GT(traces[0].size(), 500);
     const auto [first, second] = std::ranges::mismatch(traces[0], traces[1]);
@@ -111,7 +118,8 @@ TEST(Stepper, GivesTheSameLossInEachFormAndNearlyIn16Bits) {
 }
 
 TEST(Stepper, InFloat16LowersTheLossScaleUntilTheGradientsFitAndThenFollowsFloat32) {
-  const ConfigTree tree = config_with("image_regression", "task.model.input_size=[70,66],trainer.optimizer_config.optimizer.type=sgd");
+  const ConfigTree tree =
+      config_with("image_regression", "task.model.input_size=[70,66],trainer.optimizer_config.optimizer.type=sgd");
   SmallRun half(tree, {.dtype = at::kHalf, .form = Form::kPortable}), wide(tree, {});
   const Tensor scale = half.stepper.slots().at("loss_scale");
   scale[0].fill_(1 << 24);

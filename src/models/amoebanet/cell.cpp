@@ -80,24 +80,18 @@ NormedConv::NormedConv(Layout& layout, const std::string& name, const std::strin
                        const NormConfig& norm)
     : kernel_(make_kernel(layout, name, shape)), norm_(layout, norm_name, shape.out, norm), shape_(shape) {}
 
-Tensor NormedConv::operator()(const Pass& pass, const Tensor& input, Activation activation,
-                              const Tensor& addend) const {
-  const Tensor kernel = kernel_.kernel(pass);
-  const std::array<std::int64_t, 2> padding{shape_.is_padded ? shape_.height / 2 : 0,
-                                            shape_.is_padded ? shape_.width / 2 : 0};
-  const Tensor output = shape_.is_padded && shape_.height == shape_.width
-                            ? convolve(input, kernel, {}, shape_.stride, Padding::kSame, pass.form)
-                            : at::conv2d(input, kernel, {}, shape_.stride, at::IntArrayRef(padding));
-  return norm_.fused(pass, output, activation, addend);
+ChainLink NormedConv::link(const Pass& pass, Activation activation) const {
+  const Padding padding = shape_.is_padded ? Padding::kSame : Padding::kNone;
+  return norm_.after(pass, {.kernel = kernel_.kernel(pass), .stride = shape_.stride, .padding = padding}, activation);
 }
 
 Tensor Cell::FactorizedReduction::operator()(const Pass& pass, const Tensor& input) const {
   const auto half = [&](const Affine& affine, std::int64_t start) {
     const Tensor pixels = input.slice(2, start, {}, 2).slice(3, start, {}, 2);
-    return at::conv2d(pixels.contiguous(at::MemoryFormat::ChannelsLast), affine.kernel(pass));
+    return convolve(pixels, {.kernel = affine.kernel(pass)}, pass.form);
   };
   const Tensor padded = at::constant_pad_nd(half(odd, 1), {0, input.size(3) % 2, 0, input.size(2) % 2});
-  return norm.fused(pass, at::cat({half(even, 0), padded}, 1), Activation::kNone);
+  return norm(pass, at::cat({half(even, 0), padded}, 1));
 }
 
 Cell::Cell(Layout& layout, const std::string& name, const CellDesign& design, const Shape& shape,
@@ -132,8 +126,11 @@ Tensor Cell::run_path(const Pass& pass, std::size_t index, std::vector<State>& s
     x = max_pool(x, {.side = path.operation == kMaxPool2 ? 2 : 3, .stride = stride_of(path)}, pass.form);
   }
   if (convs.empty()) return addend.defined() ? x + addend : x;
-  for (const NormedConv& conv : std::span(convs).first(convs.size() - 1)) x = conv(pass, x, Activation::kRelu);
-  return convs.back()(pass, x, Activation::kNone, addend);
+  std::vector<ChainLink> links;
+  links.reserve(convs.size());
+  for (const NormedConv& conv : convs)
+    links.push_back(conv.link(pass, &conv == &convs.back() ? Activation::kNone : Activation::kRelu));
+  return conv_chain(x, links, addend, pass.form);
 }
 
 Tensor Cell::operator()(const Pass& pass, State& latest, State& earlier, const Tensor& path_scales) const {

@@ -14,8 +14,10 @@ class NormedConv {
   };
   NormedConv(Layout& layout, const std::string& name, const std::string& norm_name, const Shape& shape,
              const NormConfig& norm);
-  // `addend` may be undefined.
-  Tensor operator()(const Pass& pass, const Tensor& input, Activation activation, const Tensor& addend = {}) const;
+  [[nodiscard]] ChainLink link(const Pass& pass, Activation activation) const;
+  Tensor operator()(const Pass& pass, const Tensor& input, Activation activation) const {
+    return conv_chain(input, {link(pass, activation)}, {}, pass.form);
+  }
 
  private:
   Affine kernel_;

@@ -93,8 +93,15 @@ ConvTower::ConvTower(Layout& layout, const std::string& name, const HeadConfig& 
 }
 
 Tensor ConvTower::operator()(const Pass& pass, Tensor x) const {
-  for (const auto& [conv, norm] : layers_) x = norm.relu(pass, conv(pass, x));
-  return x;
+  std::vector<ChainLink> links;
+  for (const auto& [conv, norm] : layers_) {
+    if (const auto& present = norm.get()) {
+      links.push_back(present->after(pass, conv.in(pass), Activation::kRelu));
+    } else {
+      x = conv(pass, x).relu_();
+    }
+  }
+  return links.empty() ? x : conv_chain(x, links, {}, pass.form);
 }
 
 BoxHead::BoxHead(Layout& layout, const MaskRcnnConfig& config)

@@ -1,7 +1,6 @@
 #include "models/maskrcnn/losses.h"
 
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
-#include <ATen/ops/huber_loss.h>
 
 #include "models/maskrcnn/selection.h"
 
@@ -10,10 +9,6 @@ namespace {
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& targets) {
   return at::binary_cross_entropy_with_logits(logits, targets.to(logits.scalar_type()), {}, {}, at::Reduction::None);
-}
-
-Tensor huber(const Tensor& values, const Tensor& targets, double delta) {
-  return at::huber_loss(values, targets.to(values.scalar_type()), at::Reduction::None, delta);
 }
 
 // The mean of the rows of `losses` [N, D] that are `counted` [N]. The 0.01 allows for none.
@@ -39,7 +34,7 @@ Tensor rpn_box_loss(const std::vector<RpnOutput>& levels, const Tensor& targets,
   for (const RpnOutput& level : levels) {
     const Tensor wanted = targets.narrow(1, first, level.deltas.size(1)).flatten(0, 1);  // [B * A, 4]
     losses.push_back(
-        mean_of_rows(huber(level.deltas.flatten(0, 1), wanted, huber_delta), (wanted.abs() > 1e-6).any(1), replicas));
+        mean_of_rows(huber(level.deltas.flatten(0, 1) - wanted, huber_delta), (wanted.abs() > 1e-6).any(1), replicas));
     first += level.deltas.size(1);
   }
   return at::stack(losses).sum();
@@ -54,7 +49,7 @@ Tensor box_loss(const BoxOutput& output, const SampledRois& rois, double huber_d
   const Tensor classes = rois.classes.reshape({-1, 1});                                                       // [N, 1]
   const Tensor wanted = encode_boxes(rois.object_boxes, rois.boxes, box_head_code(inclusive)).flatten(0, 1);  // [N, 4]
   const Tensor deltas = gather_rows(output.deltas, classes).squeeze(1);                                       // [N, 4]
-  return mean_of_rows(huber(deltas, at::where(classes > 0, wanted, 0), huber_delta), classes.flatten() > 0, replicas);
+  return mean_of_rows(huber(deltas - at::where(classes > 0, wanted, 0), huber_delta), classes.flatten() > 0, replicas);
 }
 
 Tensor mask_loss(const Tensor& logits, const Tensor& targets, const Tensor& classes, const Replicas& replicas) {

@@ -1,8 +1,7 @@
 #include "models/ssd/decoder.h"
 
-#include <ATen/ops/upsample_nearest2d.h>
-
 #include "base/text.h"
+#include "ops/resampling.h"
 
 namespace headway {
 namespace {
@@ -49,8 +48,7 @@ std::vector<Tensor> SsdDecoder::operator()(const Pass& pass, const MobileNetV2::
   for (std::int64_t i = 0; i < std::ssize(laterals_); ++i) {
     const Tensor lateral = laterals_[i](pass, inputs.levels.at(kTopLevel - i));
     maps.insert(maps.begin(),
-                i == 0 ? lateral
-                       : smoothers_[i - 1](pass, lateral + at::upsample_nearest2d(maps[0], lateral.sizes().slice(2))));
+                i == 0 ? lateral : smoothers_[i - 1](pass, lateral + enlarge(maps[0], lateral, pass.form)));
   }
   for (const std::vector<ConvNorm>& layers : coarser_) {
     Tensor map = maps.back();

@@ -43,7 +43,9 @@ SsdOutput SsdHead::operator()(const Pass& pass, const std::vector<Tensor>& maps)
     std::vector<Tensor> features(std::max<std::size_t>(towers_.size(), 1), maps[map]);
     for (std::size_t tower = 0; tower < towers_.size(); ++tower) {
       for (const TowerLayer& layer : towers_[tower])
-        features[tower] = layer.norms[map].fused(pass, layer.conv(pass, features[tower]), Activation::kRelu6);
+        features[tower] =
+            conv_chain(layer.conv.before_last(pass, features[tower]),
+                       {layer.norms[map].after(pass, layer.conv.last(pass), Activation::kRelu6)}, {}, pass.form);
     }
     deltas.push_back(by_anchor(deltas_[map % deltas_.size()](pass, features.front()), 4));
     logits.push_back(by_anchor(logits_[map % logits_.size()](pass, features.back()), classes_));

@@ -1,7 +1,6 @@
 #include "models/ssd/model.h"
 
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/huber_loss.h>
 #include <ATen/ops/softplus.h>
 
 #include "input/ssd_parser.h"
@@ -46,12 +45,10 @@ NamedTensors Ssd::losses(const SsdOutput& output, const NamedTensors& batch, boo
   const auto total = [&](const Tensor& by_anchor) { return by_image ? by_anchor.sum(1) : by_anchor.sum(); };
   const Tensor count = total(matched).clamp(1, config.by_matches ? INT64_MAX : 1);
   const Tensor focal = focal_loss(output.logits, is_target, config).sum(2) * (classes >= 0);
-  const Tensor huber =
-      at::huber_loss(output.deltas, batch.at(ssd_field::kAnchorDeltas), at::Reduction::None, config.huber_delta)
-          .sum(2) *
-      matched;
+  const Tensor misplacement =
+      huber(output.deltas - batch.at(ssd_field::kAnchorDeltas), config.huber_delta).sum(2) * matched;
   const Tensor class_loss = total(focal) / count * config.class_weight;
-  const Tensor box_loss = total(huber) / count * (config.box_weight / (config.by_code_size ? 4 : 1));
+  const Tensor box_loss = total(misplacement) / count * (config.box_weight / (config.by_code_size ? 4 : 1));
   return {{"classification_loss", class_loss}, {"localization_loss", box_loss}, {"model_loss", class_loss + box_loss}};
 }
 
@@ -59,16 +56,34 @@ NamedTensors Ssd::losses(const SsdOutput& output, const NamedTensors& batch, boo
 Selection Ssd::detect(const SsdOutput& output, Form form) const {
   NmsConfig nms = config_.detections;
   nms.results = config_.detections_per_class;
-  if (form != Form::kTuned) nms.candidates = std::min(nms.candidates, kMostPortableCandidates);
-  const Tensor scores = output.logits.slice(2, 1).sigmoid().transpose(1, 2).contiguous();  // [B, K, A]
-  const Tensor best = top_indices(scores, nms.candidates);                                 // [B, K, T]
   const Tensor decoded = decode_boxes(output.deltas, anchors_,
                                       {.shift = config_.matching.shift_scale, .size = config_.matching.size_scale});
+  const auto in_pixels = [&](const Tensor& boxes) {
+    const Tensor clipped = boxes.clamp(0, 1).unflatten(-1, {2, 2});
+    return at::stack(
+               {clipped.select(-1, 0) * config_.input_size.height, clipped.select(-1, 1) * config_.input_size.width},
+               -1)
+        .flatten(-2);
+  };
+  const Tensor by_anchor = output.logits.sigmoid().slice(2, 1);
+  const Tensor scores = by_anchor.transpose(1, 2);  // [B, K, A]
+  if (form == Form::kTuned) {
+    const Tensor shown = in_pixels(decoded);
+    const Tensor best =
+        best_unsuppressed(decoded, by_anchor, box_areas(shown) > 0,
+                          {nms.iou, nms.min_score, nms.candidates, nms.results}, config_.detections.results);
+    const Tensor found = best >= 0, anchors = best.remainder(scores.size(2)),
+                 classes = best.div(scores.size(2), "floor");
+    return {.boxes = at::where(found.unsqueeze(-1), gather_rows(shown, anchors), 0),
+            .scores = at::where(
+                found, gather_rows(by_anchor, anchors).gather(2, classes.clamp_min(0).unsqueeze(2)).squeeze(2), 0),
+            .classes = classes + 1,
+            .nms_unsettled = best.new_zeros({})};
+  }
+  const Tensor best = top_indices(scores, std::min(nms.candidates, kMostPortableCandidates));  // [B, K, T]
   Selection kept = suppress(gather_rows(decoded.unsqueeze(1).expand({-1, best.size(1), -1, -1}), best),
                             scores.gather(2, best), nms, form);
-  const auto [height, width] = config_.input_size;
-  const Tensor clipped = kept.boxes.clamp(0, 1).unflatten(-1, {2, 2});
-  kept.boxes = at::stack({clipped.select(-1, 0) * height, clipped.select(-1, 1) * width}, -1).flatten(-2);
+  kept.boxes = in_pixels(kept.boxes);
   kept.scores = at::where(box_areas(kept.boxes) > 0, kept.scores, -1);
   return take_best_of_classes(kept, config_.detections.results);
 }

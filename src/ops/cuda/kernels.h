@@ -156,8 +156,9 @@ struct Update {
   }
 };
 
-using Any = std::variant<Blend<float>, Blend<c10::BFloat16>, Blend<c10::Half>, BlendGradient<float>,
-                         BlendGradient<c10::BFloat16>, BlendGradient<c10::Half>, MarkOverlaps, SettleWord, Match, Update>;
+using Any =
+    std::variant<Blend<float>, Blend<c10::BFloat16>, Blend<c10::Half>, BlendGradient<float>,
+                 BlendGradient<c10::BFloat16>, BlendGradient<c10::Half>, MarkOverlaps, SettleWord, Match, Update>;
 static_assert(sizeof(Any) < 4096);
 
 }  // namespace headway::kernels

@@ -10,8 +10,8 @@ const CudaPlugin& cuda_plugin() {
   static const auto* const plugin = [] {
     void* library = dlopen("libheadway_cuda.so", RTLD_NOW);
     if (library != nullptr) return static_cast<const CudaPlugin*>(dlsym(library, "headway_cuda_plugin"));
-    throw UserError(std::string("this build has no CUDA code of its own: ") + dlerror(), "runtime.gpu_kernels or runtime.gpu_graph",
-                    "run `make cuda-compiler build`, or set both to false");
+    throw UserError(std::string("this build has no CUDA code of its own: ") + dlerror(),
+                    "runtime.gpu_kernels or runtime.gpu_graph", "run `make cuda-compiler build`, or set both to false");
   }();
   return *plugin;
 }
@@ -19,7 +19,11 @@ const CudaPlugin& cuda_plugin() {
 // The last thread goes first, so that a kernel which counted on their order would show.
 void launch(at::Device device, const kernels::Any& kernel) {
   if (device.is_cuda()) return cuda_plugin().launch(kernel);
-  std::visit([](const auto& one) { for (std::int64_t thread = one.threads(); thread-- > 0;) one(thread); }, kernel);
+  std::visit(
+      [](const auto& one) {
+        for (std::int64_t thread = one.threads(); thread-- > 0;) one(thread);
+      },
+      kernel);
 }
 
 }  // namespace headway

@@ -10,7 +10,8 @@ namespace headway {
 struct CudaPlugin {
   // On the current stream.
   void (*launch)(const kernels::Any& kernel);
-  // Notes, without running it, all that `work` asks of the current stream. The result does that again, on the same memory.
+  // Notes, without running it, all that `work` asks of the current stream. The result does that again, on the same
+  // memory.
   std::function<void()> (*record)(const std::function<void()>& work);
 };
 

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ops/convolution.h"
+#include "ops/pixels.h"
+
+namespace headway {
+
+struct ConvGradients {
+  Tensor of_input, of_kernel;
+};
+
+// One way to compute a convolution on the CPU, without its bias and without autograd.
+struct ConvMethod {
+  bool (*suits)(const Tensor& input, const Convolution& conv);
+  // `sums` gets the output.
+  Tensor (*output)(const Pixels& input, const Convolution& conv, PixelSums& sums);
+  // `sums` gets the input's gradient, which may be left out if it is null.
+  ConvGradients (*gradients)(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums);
+};
+
+// A 3x3 kernel for each channel.
+extern const ConvMethod kDepthwise;
+// A 1x1 kernel that fits the cache.
+extern const ConvMethod kPointwise;
+// 3x3 with a stride of 1, in a quarter of the multiplications. It rounds about ten times as much as the direct sum.
+extern const ConvMethod kWinograd;
+// ATen's, which suits all.
+extern const ConvMethod kDirect;
+
+// The fastest.
+const ConvMethod& method_for(const Tensor& input, const Convolution& conv);
+
+}  // namespace headway

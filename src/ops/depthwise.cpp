@@ -1,0 +1,114 @@
+#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+
+#include "ops/conv_method.h"
+#include "ops/depthwise_kernels.h"
+
+namespace headway {
+namespace {
+
+// The last three rows that were read, with zeros around them and for rows beyond the image.
+class RowWindow {
+ public:
+  explicit RowWindow(const Pixels& pixels)
+      : pixels_(pixels),
+        height_(pixels.maps.size(2)),
+        width_(pixels.maps.size(3)),
+        pitch_((width_ + 1) * pixels.channels()),
+        room_(at::empty({4 * pitch_ + pixels.channels()}, at::kFloat)) {
+    for (std::int64_t slot = 0; slot < 3; ++slot)
+      std::fill_n(room_.data_ptr<float>() + slot * pitch_, pixels.channels(), 0);
+    std::fill_n(room_.data_ptr<float>() + 3 * pitch_, pitch_ + pixels.channels(), 0);
+  }
+
+  const float* row(std::int64_t image, std::int64_t y) {
+    const bool is_inside = y >= 0 && y < height_;
+    float* slot = room_.data_ptr<float>() + (is_inside ? y % 3 : 3) * pitch_ + pixels_.channels();
+    if (!is_inside || std::exchange(held_.at(y % 3), image * height_ + y) == image * height_ + y) return slot;
+    const float* read = pixels_.read((image * height_ + y) * width_, width_, slot);
+    if (read != slot) std::copy_n(read, width_ * pixels_.channels(), slot);
+    return slot;
+  }
+
+ private:
+  const Pixels& pixels_;
+  std::int64_t height_, width_, pitch_;
+  Tensor room_;
+  std::array<std::int64_t, 3> held_{-1, -1, -1};
+};
+
+std::int64_t padding_before(std::int64_t side, const Convolution& conv) {
+  return conv.padding == Padding::kSymmetric || conv.stride == 1 || side % 2 == 1 ? 1 : 0;
+}
+
+Tensor taps_of(const Convolution& conv) { return conv.kernel.reshape({-1, 9}).t().contiguous(); }
+
+// A task reads two rows more than it writes, so it needs a good many.
+Tasks row_tasks(const Tensor& written) {
+  return {written.size(0) * written.size(2), std::min<std::int64_t>(written.size(0) * 4, 16)};
+}
+
+bool suits(const Tensor& input, const Convolution& conv) {
+  return conv.kernel.sizes().equals({input.size(1), 1, 3, 3}) && conv.stride <= 2 && conv.padding != Padding::kNone;
+}
+
+Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+  const std::int64_t height = (input.maps.size(2) - 1) / conv.stride + 1,
+                     width = (input.maps.size(3) - 1) / conv.stride + 1;
+  const std::int64_t channels = input.channels();
+  const Tensor taps = taps_of(conv);
+  Tensor result = empty_maps({input.maps.size(0), channels, height, width});
+  const Tasks tasks = row_tasks(result);
+  sums.start(tasks, result);
+  tasks.run([&](std::int64_t task, std::int64_t begin, std::int64_t end) {
+    RowWindow window(input);
+    for (std::int64_t row = begin; row < end; ++row) {
+      const std::int64_t image = row / height,
+                         y = row % height * conv.stride - padding_before(input.maps.size(2), conv);
+      depthwise_output({.rows = {window.row(image, y), window.row(image, y + 1), window.row(image, y + 2)},
+                        .taps = taps.const_data_ptr<float>(),
+                        .columns = width,
+                        .channels = channels,
+                        .stride = conv.stride,
+                        .left = padding_before(input.maps.size(3), conv)},
+                       result.data_ptr<float>() + row * width * channels);
+      sums.add(task, row * width, width);
+    }
+  });
+  return result;
+}
+
+ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums) {
+  const std::int64_t height = input.maps.size(2), width = input.maps.size(3), channels = input.channels();
+  const Tensor taps = taps_of(conv), of_input = empty_maps(input.maps.sizes());
+  const Tasks tasks = row_tasks(of_input);
+  const Tensor parts = at::zeros({tasks.count(), 9, channels}, at::kFloat);
+  if (sums != nullptr) sums->start(tasks, of_input);
+  tasks.run([&](std::int64_t task, std::int64_t begin, std::int64_t end) {
+    RowWindow window(of_output);
+    const Tensor room = at::empty({width * channels}, at::kFloat);
+    for (std::int64_t row = begin; row < end; ++row) {
+      const auto met_by = [&](std::int64_t tap) {
+        const std::int64_t y = row % height + padding_before(height, conv) - tap;
+        return y % conv.stride == 0 ? window.row(row / height, y / conv.stride) : nullptr;
+      };
+      depthwise_gradients({.rows = {met_by(0), met_by(1), met_by(2)},
+                           .taps = taps.const_data_ptr<float>(),
+                           .columns = width,
+                           .channels = channels,
+                           .stride = conv.stride,
+                           .left = padding_before(width, conv)},
+                          input.read(row * width, width, room.data_ptr<float>()),
+                          of_input.data_ptr<float>() + row * width * channels,
+                          parts.data_ptr<float>() + task * 9 * channels);
+      if (sums != nullptr) sums->add(task, row * width, width);
+    }
+  });
+  return {.of_input = of_input, .of_kernel = tasks.add_up(parts).t().contiguous().view({-1, 1, 3, 3})};
+}
+
+}  // namespace
+
+const ConvMethod kDepthwise{suits, output, gradients};
+
+}  // namespace headway

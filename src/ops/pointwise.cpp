@@ -1,0 +1,120 @@
+#include <ATen/ops/empty.h>
+
+#include "ops/conv_method.h"
+#include "ops/matmul.h"
+
+namespace headway {
+namespace {
+
+constexpr std::int64_t kLargestKernel = 160 * 1024;
+
+// As many as keep the inputs and outputs of one product in the second cache.
+std::int64_t pixels_at_once(const Tensor& kernel) {
+  return std::clamp<std::int64_t>((1 << 14) / (kernel.size(0) + kernel.size(1)) / 12 * 12, 48, 192);
+}
+
+Tensor room_for(std::int64_t floats) { return at::empty({floats}, at::kFloat); }
+
+// The kernel as Matmul's b, panel by panel: [in, out], or for the input's gradient [out, in].
+class Panels {
+ public:
+  Panels(const Tensor& kernel, bool is_backward)
+      : depth_(kernel.size(is_backward ? 0 : 1)),
+        columns_(kernel.size(is_backward ? 1 : 0)),
+        values_(room_for((columns_ + kMatmulPanel) * depth_)) {
+    const std::int64_t down = kernel.stride(is_backward ? 0 : 1), across = kernel.stride(is_backward ? 1 : 0);
+    const auto* from = kernel.const_data_ptr<float>();
+    auto* to = values_.data_ptr<float>();
+    for (std::int64_t first = 0; first < columns_; first += kMatmulPanel) {
+      const std::int64_t width = std::min(kMatmulPanel, columns_ - first);
+      for (std::int64_t row = 0; row < depth_; ++row, to += kMatmulPanel) {
+        for (std::int64_t i = 0; i < width; ++i) to[i] = from[row * down + (first + i) * across];
+      }
+    }
+  }
+
+  void multiply_into(float* results, const float* pixels, std::int64_t count) const {
+    multiply({.a = pixels,
+              .a_row = depth_,
+              .a_depth = 1,
+              .b = values_.const_data_ptr<float>(),
+              .b_depth = kMatmulPanel,
+              .b_panel = depth_ * kMatmulPanel,
+              .c = results,
+              .c_row = columns_,
+              .rows = count,
+              .columns = columns_,
+              .depth = depth_});
+  }
+
+ private:
+  std::int64_t depth_, columns_;
+  Tensor values_;
+};
+
+bool suits(const Tensor& input, const Convolution& conv) {
+  const std::int64_t in = input.size(1), out = conv.kernel.size(0);
+  return conv.stride == 1 && conv.kernel.numel() == in * out && conv.kernel.size(1) == in &&
+         in * out <= kLargestKernel && in % kMatmulColumns == 0 && out % kMatmulColumns == 0;
+}
+
+Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+  const std::int64_t out = conv.kernel.size(0), at_once = pixels_at_once(conv.kernel);
+  const Panels kernel(conv.kernel, /*is_backward=*/false);
+  Tensor result = empty_maps({input.maps.size(0), out, input.maps.size(2), input.maps.size(3)});
+  const Tasks tasks(input.count(), 48);
+  sums.start(tasks, result);
+  tasks.run([&](std::int64_t task, std::int64_t begin, std::int64_t end) {
+    const Tensor room = room_for(at_once * input.channels());
+    for (std::int64_t first = begin; first < end; first += at_once) {
+      const std::int64_t count = std::min(at_once, end - first);
+      kernel.multiply_into(result.data_ptr<float>() + first * out, input.read(first, count, room.data_ptr<float>()),
+                           count);
+      sums.add(task, first, count);
+    }
+  });
+  return result;
+}
+
+ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums) {
+  const std::int64_t in = input.channels(), out = of_output.channels(), at_once = pixels_at_once(conv.kernel);
+  const Panels kernel(conv.kernel, /*is_backward=*/true);
+  const Tensor of_input = sums != nullptr ? empty_maps(input.maps.sizes()) : Tensor();
+  // Each task has a sum of its own for the kernel, whose longer side lies along the vectors.
+  const Tasks tasks(input.count(), std::max<std::int64_t>(256, in * out / 256));
+  const bool is_turned = out > in;
+  const std::int64_t rows = std::min(in, out), columns = std::max(in, out);
+  const Tensor parts = at::empty({tasks.count(), rows, columns}, at::kFloat);
+  if (sums != nullptr) sums->start(tasks, of_input);
+  tasks.run([&](std::int64_t task, std::int64_t begin, std::int64_t end) {
+    const Tensor room = room_for(at_once * (in + out));
+    for (std::int64_t first = begin; first < end; first += at_once) {
+      const std::int64_t count = std::min(at_once, end - first);
+      const float* pixels = input.read(first, count, room.data_ptr<float>());
+      const float* gradient = of_output.read(first, count, room.data_ptr<float>() + at_once * in);
+      multiply({.a = is_turned ? pixels : gradient,
+                .a_row = 1,
+                .a_depth = rows,
+                .b = is_turned ? gradient : pixels,
+                .b_depth = columns,
+                .b_panel = kMatmulPanel,
+                .c = parts.data_ptr<float>() + task * in * out,
+                .c_row = columns,
+                .rows = rows,
+                .columns = columns,
+                .depth = count,
+                .accumulate = first > begin});
+      if (sums == nullptr) continue;
+      kernel.multiply_into(of_input.data_ptr<float>() + first * in, gradient, count);
+      sums->add(task, first, count);
+    }
+  });
+  const Tensor total = tasks.add_up(parts);
+  return {.of_input = of_input, .of_kernel = (is_turned ? total.t().contiguous() : total).view({out, in, 1, 1})};
+}
+
+}  // namespace
+
+const ConvMethod kPointwise{suits, output, gradients};
+
+}  // namespace headway

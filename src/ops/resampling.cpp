@@ -1,0 +1,18 @@
+#include "ops/resampling.h"
+
+#include <ATen/ops/upsample_nearest2d.h>
+
+namespace headway {
+
+Tensor enlarge(const Tensor& maps, const Tensor& like, Form form) {
+  if (form != Form::kSpeltOut) return at::upsample_nearest2d(maps, like.sizes().slice(2));
+  // XLA has that operation only on a TPU, where it picks other pixels unless the factor is whole.
+  Tensor result = maps;
+  for (const int side : {2, 3}) {
+    const Tensor places = at::arange(like.size(side), maps.options().dtype(at::kLong));
+    result = result.index_select(side, (places * maps.size(side)).div(like.size(side), "trunc"));
+  }
+  return result;
+}
+
+}  // namespace headway

@@ -1,0 +1,111 @@
+#include "ops/conv_chain.h"
+
+#include "ops/tensor_helpers.h"
+
+namespace headway {
+namespace {
+
+using enum Activation;
+
+// Images, channels, height and width: whole vectors and not, odd and even sides, a single pixel, and many tasks.
+constexpr std::array<std::array<int, 4>, 6> kShapes{
+    {{2, 32, 9, 12}, {3, 24, 10, 7}, {5, 144, 2, 3}, {4, 7, 5, 5}, {9, 16, 1, 1}, {2, 8, 23, 45}}};
+
+Tensor maps(at::IntArrayRef shape, std::uint64_t seed = 1) {
+  return uniform({shape[0], shape[2], shape[3], shape[1]}, -1, 3, seed).permute({0, 3, 1, 2}).requires_grad_();
+}
+
+struct LinkPlan {
+  std::vector<std::int64_t> kernel;  // Empty for none.
+  std::int64_t stride = 1;
+  Padding padding = Padding::kSame;
+  Activation activation = kRelu6;
+};
+
+// The gradients of all that has one, the output, and the moving statistics.
+std::vector<Tensor> run_chain(const Tensor& input, const std::vector<LinkPlan>& plans, bool learns, bool adds,
+                              Form form) {
+  const at::ScalarType type = form == Form::kTuned ? at::kFloat : at::kDouble;
+  std::vector<Tensor> inputs{input}, statistics;
+  const auto trained = [&](at::IntArrayRef shape, double low, double high) {
+    return inputs.emplace_back(uniform(shape, low, high, inputs.size()).requires_grad_()).to(type);
+  };
+  std::vector<ChainLink> links;
+  for (const LinkPlan& plan : plans) {
+    const std::int64_t out = plan.kernel.empty() ? input.size(1) : plan.kernel[0];
+    Convolution conv{.stride = plan.stride, .padding = plan.padding};
+    if (!plan.kernel.empty()) conv.kernel = trained(plan.kernel, -0.3, 0.3);
+    // Before a norm that learns, a bias has no gradient to compare.
+    if (!plan.kernel.empty()) conv.bias = learns ? uniform({out}, -1, 1).to(type) : trained({out}, -1, 1);
+    statistics.insert(statistics.end(), {uniform({out}, 0, 2, 5).to(type), uniform({out}, 1, 2, 6).to(type)});
+    links.push_back({.conv = conv,
+                     .norm = {.scale = trained({out}, -4, 4),
+                              .shift = trained({out}, 0, 3),
+                              .mean = statistics.end()[-2],
+                              .variance = statistics.back(),
+                              .learns = learns,
+                              .share = 0.3,
+                              .epsilon = 0.1},
+                     .scope = {.unbiased = links.size() != 1},
+                     .activation = plan.activation});
+  }
+  const Tensor shortcut = adds ? inputs.emplace_back(maps(input.sizes(), 4)).to(type) : Tensor();
+  std::vector<Tensor> results = with_gradients(conv_chain(input.to(type), links, shortcut, form), inputs);
+  results.insert(results.end(), statistics.begin(), statistics.end());
+  return results;
+}
+
+void expect_same_in_both_forms(const Tensor& input, const std::vector<LinkPlan>& plans, bool adds, bool is_all_ours) {
+  for (const bool learns : {true, false}) {
+    SCOPED_TRACE(testing::Message() << input.sizes() << " learns: " << learns << ", links: " << plans.size());
+    expect_tuned_equals(
+        run_chain(input, plans, learns, adds, Form::kPortable), 2e-4,
+        [&] { return run_chain(input, plans, learns, adds, Form::kTuned); }, is_all_ours);
+  }
+}
+
+TEST(Depthwise, IsTheSameInBothFormsAndDirections) {
+  for (const auto& [n, c, h, w] : kShapes) {
+    const std::vector<Tensor> inputs{maps({n, c, h, w}), uniform({c, 1, 3, 3}, -1, 1, 2).requires_grad_()};
+    for (const std::int64_t stride : {1, 2}) {
+      for (const Padding padding : {Padding::kSame, Padding::kSymmetric}) {
+        const auto run = [&](Form form, at::ScalarType type) {
+          return with_gradients(
+              convolve(inputs[0].to(type), {.kernel = inputs[1].to(type), .stride = stride, .padding = padding}, form),
+              inputs);
+        };
+        expect_tuned_equals(run(Form::kPortable, at::kDouble), 1e-5, [&] { return run(Form::kTuned, at::kFloat); });
+      }
+    }
+  }
+}
+
+TEST(ConvChain, ANormAloneIsTheSameInBothForms) {
+  for (const auto& [n, c, h, w] : kShapes) {
+    for (const Activation activation : {kNone, kRelu, kRelu6}) {
+      for (const bool adds : {false, true})
+        expect_same_in_both_forms(maps({n, c, h, w}), {{.activation = activation}}, adds, true);
+    }
+  }
+}
+
+TEST(ConvChain, AMobileNetBlockIsTheSameInBothForms) {
+  for (const auto& [n, c, h, w] : kShapes) {
+    for (const std::int64_t stride : {1, 2}) {
+      expect_same_in_both_forms(
+          maps({n, c, h, w}),
+          {{{56, c, 1, 1}}, {{56, 1, 3, 3}, stride}, {.kernel = {c, 56, 1, 1}, .activation = kNone}}, stride == 1,
+          c % 8 == 0);
+    }
+  }
+}
+
+TEST(ConvChain, OtherWindowsAreTheSameInBothForms) {
+  const Tensor input = maps({3, 32, 14, 15});
+  expect_same_in_both_forms(input, {{{64, 32, 3, 3}}, {.kernel = {32, 64, 3, 3}, .activation = kRelu}}, true, true);
+  expect_same_in_both_forms(
+      input, {{{8, 32, 1, 7}}, {{9, 8, 1, 1}, 2}, {{5, 9, 3, 3}, 2}, {{4, 5, 2, 2}, 1, Padding::kNone}}, false, false);
+}
+
+}  // namespace
+}  // namespace headway
