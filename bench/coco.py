@@ -8,6 +8,7 @@ import random
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -115,7 +116,7 @@ def compare_converting(data: Path, scratch: Path) -> list[bool]:
     for path, count in (whole, CONVERTED_IMAGES), (tenth, CONVERTED_IMAGES // 10):
         path.write_text(json.dumps(repeat_images(data / "coco-mini/annotations/instances_val2017.json", count)))
     ours = partial(time_command, PROGRAM, "convert", "coco", f"--images={pictures}", "--shards=2")
-    programs = {
+    programs: dict[str, Callable[[], Timing]] = {
         OURS: lambda: ours(f"--annotations={whole}", f"--output={tempfile.mkdtemp(dir=scratch)}/x"),
         "Model Garden": partial(
             time_command,

@@ -1,4 +1,7 @@
-"""Times training on a GPU from real records, beside PyTorch: gpu.py DATA [MODEL...]. It needs only torch and torchvision."""
+"""Times training on a GPU from real records, beside PyTorch: gpu.py DATA [MODEL...].
+
+It needs only torch and torchvision, so it runs from a bundle too.
+"""
 
 import statistics
 import subprocess

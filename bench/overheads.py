@@ -29,7 +29,7 @@ def start_and_save(data: Path, folder: Path) -> list[bool]:
         if REPORT.search(line):
             steps.append(time.perf_counter())
         if REPORT.search(line) and len(steps) == 4:  # Nothing overlaps the last save, which comes next.
-            held.append(json.loads((folder / "run/status.json").read_text())["time"]["saving checkpoints"])
+            held.append(json.loads((folder / "run/status.json").read_text())["seconds_by_activity"]["saving checkpoints"])
 
     start = time.perf_counter()
     measure([str(PROGRAM), "train", "--mode=train", f"--model_dir={folder}/run", *flags, settings], note)
@@ -46,7 +46,8 @@ def memory_growth(folder: Path) -> bool:
     headway("convert", "synthetic", experiment, "--count=500", f"--output={folder}/shapes")
     settings = (
         f"task.train_data.input_path={folder}/shapes-*,task.train_data.global_batch_size=2,runtime.device=cpu,"
-        f"trainer.train_steps={LONG_RUN_STEPS},trainer.steps_per_loop={WARM_UP_STEPS},trainer.checkpoint_interval={WARM_UP_STEPS // 2}"
+        f"trainer.train_steps={LONG_RUN_STEPS},trainer.steps_per_loop={WARM_UP_STEPS},"
+        f"trainer.checkpoint_interval={WARM_UP_STEPS // 2}"
     )
     resident: list[float] = []
 

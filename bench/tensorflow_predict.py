@@ -1,4 +1,4 @@
-"""Prints the seconds that TensorFlow takes for each prediction: tensorflow_predict.py maskrcnn|ssd JPEG COUNT plain|xla."""
+"""Prints the seconds of each of TensorFlow's predictions: tensorflow_predict.py maskrcnn|ssd JPEG COUNT plain|xla."""
 
 import json
 import sys

@@ -8,6 +8,7 @@ from twins.layers import Batch, Twin, max_pool
 
 CELLS, FILTERS, CLASSES = 6, 256, 1001
 # Pairs of paths, each an operation and the state that it reads; the states that are joined; the stride.
+Design = tuple[str, tuple[int, ...], int]
 NORMAL = ("1x1:1 max3:1 same:1 1x7:0 1x1:0 1x7:0 max3:2 same:2 mean3:1 1x1:5", (0, 3, 4, 6), 1)
 REDUCTION = ("max2:0 max3:0 same:2 3x3:1 1x7:2 max3:2 same:3 max2:1 mean3:2 1x1:3", (4, 5, 6), 2)
 
@@ -45,7 +46,7 @@ class AmoebaNet(Twin):
         return maps if maps.shape[1] == out else self.unit(name, "1x1", "bn_1", maps, out)
 
     def cell(
-        self, name: str, design: tuple[str, tuple[int, ...], int], latest: Tensor, earlier: Tensor | None, out: int
+        self, name: str, design: Design, latest: Tensor, earlier: Tensor | None, out: int
     ) -> Tensor:
         if earlier is not None and earlier.shape[2] != latest.shape[2]:
             active = earlier.relu()
@@ -70,7 +71,7 @@ class AmoebaNet(Twin):
 
     def outputs(self, images: Tensor) -> tuple[Tensor, Tensor | None]:
         """The pooled features, and in training the auxiliary logits."""
-        plan = [("cell_stem_0", REDUCTION, FILTERS // 4), ("cell_stem_1", REDUCTION, FILTERS // 2)]
+        plan: list[tuple[str, Design, int]] = [("cell_stem_0", REDUCTION, FILTERS // 4), ("cell_stem_1", REDUCTION, FILTERS // 2)]
         for number in range(CELLS):
             stack, place = divmod(number, CELLS // 3)
             plan += [(f"reduction_cell_{stack - 1}", REDUCTION, FILTERS << stack)] if stack and not place else []

@@ -4,12 +4,11 @@ import re
 import sys
 from pathlib import Path
 
+import headway
 import pytest
 import torch
 from harness import run
 from safetensors.torch import load_file
-
-import headway
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
 from pytorch_step import MODELS
