@@ -5,7 +5,7 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <dlfcn.h>
-#include <torch/version.h>
+#include <torch/csrc/api/include/torch/version.h>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -4,6 +4,7 @@
 #include <ATen/ops/softplus.h>
 
 #include "input/ssd_parser.h"
+#include "ops/nms.h"
 
 namespace headway {
 namespace {
