@@ -20,8 +20,10 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE REQUIRED IMPORTED_TARGET fmt libexif libisal libjpeg nettle pugixml snappy sndfile soxr spdlog spng stb
-                  yaml-cpp)
+pkg_check_modules(CORE IMPORTED_TARGET fmt libexif libisal libjpeg nettle pugixml snappy sndfile soxr spdlog spng stb yaml-cpp)
+if(NOT CORE_FOUND)
+  message(FATAL_ERROR "Some of the Debian packages in packages/apt.txt are missing: run scripts/install-system-packages")
+endif()
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
@@ -68,7 +70,6 @@ target_link_libraries(headway_protobuf PUBLIC headway_core PRIVATE "${PROTOBUF_A
 add_library(headway_buckets MODULE src/storage/arrow/arrow_store.cpp)
 target_include_directories(headway_buckets PRIVATE src)
 target_link_libraries(headway_buckets PRIVATE arrow)
-set_target_properties(headway_buckets PROPERTIES INSTALL_RPATH "${ARROW_ROOT}")
 
 sources_in(cli_sources src cli)
 add_executable(headway src/cli/main.cpp ${cli_sources})
@@ -81,7 +82,6 @@ set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_DEFINITIONS "
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/bindings/native.cpp)
 target_link_libraries(_native PRIVATE core_archive)
 target_link_options(_native PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
-set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/../../..")
 
 sources_in(tensor_sources src ${TENSOR_FOLDERS})
 list(FILTER tensor_sources EXCLUDE REGEX "/ops/cuda/plugin/")
@@ -95,17 +95,13 @@ include(cmake/Cuda.cmake)
 
 add_executable(headway-worker src/worker/main.cpp)
 target_link_libraries(headway-worker PRIVATE headway_tensor)
-set_target_properties(headway-worker headway_tensor PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
 # Where dlopen finds the plug-in before the install.
 set_target_properties(headway_tensor PROPERTIES BUILD_RPATH "${PROJECT_BINARY_DIR}")
 
-install(TARGETS headway headway-worker)
-install(TARGETS headway_core headway_tensor headway_buckets DESTINATION lib)
-install(FILES python/headway_rank.py python/headway_xla.py DESTINATION lib)
-install(TARGETS _native DESTINATION "${Python_SITELIB}/headway")
-install(DIRECTORY python/headway DESTINATION "${Python_SITELIB}" PATTERN __pycache__ EXCLUDE)
+include(cmake/Install.cmake)
 
-add_executable(load-bench EXCLUDE_FROM_ALL bench/load_checkpoint.cpp)
-target_link_libraries(load-bench PRIVATE headway_tensor)
-
-add_subdirectory(tests EXCLUDE_FROM_ALL)
+if(NOT SKBUILD)
+  add_executable(load-bench EXCLUDE_FROM_ALL bench/load_checkpoint.cpp)
+  target_link_libraries(load-bench PRIVATE headway_tensor)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -14,7 +14,7 @@ CPP_FILES = $(shell find src tests bench -name '*.cpp' -o -name '*.h' -o -name '
 # Another TORCH_SPEC gives another stamp, and so a new install.
 TORCH_STAMP := $(VENV)/torch-$(firstword $(shell echo '$(TORCH_SPEC)' | cksum)).stamp
 
-.PHONY: build cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-predict bench-coco bench-overheads bench-input bench-status bench-check bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
+.PHONY: build wheel install-test cuda-compiler tpu demo test gpu-test gpu-bench xla-test conformance trials fuzz tsan lint format bench bench-step bench-predict bench-coco bench-overheads bench-input bench-status bench-check bench-scaling bccd fashion-mnist pennfudan keypoints denoising bundle clean system-packages test-programs
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -27,10 +27,17 @@ cuda-compiler: $(VENV)/cuda.stamp
 tpu:
 	$(MAKE) $(WITH_XLA) build .venv-xla/xla.stamp .venv-xla/tpu.stamp
 
+wheel: $(VENV)/wheel.stamp
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/make-wheel $(VENV) dist
+
+install-test: wheel .venv/test.stamp
+	$(BIN)/pytest tests/install
+
 demo: build
 	$(BIN)/python scripts/demo.py out/demo
 
 test: test-programs .venv/test.stamp
+	@scripts/install-system-packages packages/apt-test.txt
 	build/bin/core-tests --gtest_brief=1
 	build/bin/tensor-tests --gtest_brief=1
 	$(BIN)/pytest
@@ -44,6 +51,7 @@ gpu-bench: build .venv/test.stamp
 # TPU libraries call a metadata service, so the tests have no network but loopback.
 xla-test:
 	$(MAKE) $(WITH_XLA) build .venv-xla/xla.stamp
+	@scripts/install-system-packages packages/apt-test.txt
 	unshare --user --map-root-user --net sh -c 'ip link set lo up && \
 	  PJRT_DEVICE=CPU HEADWAY_TEST_VENV=.venv-xla HEADWAY_TEST_DEADLINE=900 .venv-xla/bin/pytest tests/xla'
 
@@ -108,14 +116,17 @@ bench-input: build .venv/test.stamp build/garden/installed.stamp
 	$(BIN)/python bench/input_speed.py $(HEADWAY_TEST_DATA)
 
 bench-status: build .venv/test.stamp
+	@scripts/install-system-packages packages/apt-test.txt
 	$(BIN)/python bench/events.py
 	$(BIN)/python bench/forecast.py
 
 bench-check: build .venv/test.stamp
+	@scripts/install-system-packages packages/apt-test.txt
 	$(BIN)/python bench/records.py
 	$(BIN)/python bench/check.py $(HEADWAY_TEST_DATA)
 
 bench-scaling: build .venv/test.stamp
+	@scripts/install-system-packages packages/apt-test.txt
 	unshare --user --map-root-user --net $(BIN)/python bench/bucket_input.py $(HEADWAY_TEST_DATA)
 	$(BIN)/python bench/ranks.py $(HEADWAY_TEST_DATA)
 
@@ -150,8 +161,8 @@ system-packages:
 $(BIN)/pip: | system-packages
 	$(PYTHON) -m venv $(VENV)
 
-$(TORCH_STAMP): packages/run.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet '$(TORCH_SPEC)' -r $<
+$(TORCH_STAMP): packages/build.txt packages/run.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet '$(TORCH_SPEC)' -r packages/build.txt -r packages/run.txt
 	@rm -f $(VENV)/torch-*.stamp && touch $@
 
 $(VENV)/%.stamp: packages/%.txt $(TORCH_STAMP)
@@ -160,6 +171,7 @@ $(VENV)/%.stamp: packages/%.txt $(TORCH_STAMP)
 
 # The Object Detection API's own requirements name an old TensorFlow.
 build/garden/installed.stamp: packages/conformance.txt packages/detection-api.txt | system-packages
+	@scripts/install-system-packages packages/apt-test.txt
 	$(PYTHON) -m venv build/garden
 	build/garden/bin/pip install --quiet -r $<
 	build/garden/bin/pip install --quiet --no-deps -r packages/detection-api.txt

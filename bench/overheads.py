@@ -29,7 +29,9 @@ def start_and_save(data: Path, folder: Path) -> list[bool]:
         if REPORT.search(line):
             steps.append(time.perf_counter())
         if REPORT.search(line) and len(steps) == 4:  # Nothing overlaps the last save, which comes next.
-            held.append(json.loads((folder / "run/status.json").read_text())["seconds_by_activity"]["saving checkpoints"])
+            held.append(
+                json.loads((folder / "run/status.json").read_text())["seconds_by_activity"]["saving checkpoints"]
+            )
 
     start = time.perf_counter()
     measure([str(PROGRAM), "train", "--mode=train", f"--model_dir={folder}/run", *flags, settings], note)

@@ -1,4 +1,4 @@
-"""Times training steps on the CPU, beside TensorFlow and PyTorch: steps.py DATA [MODEL...]. """
+"""Times training steps on the CPU, beside TensorFlow and PyTorch: steps.py DATA [MODEL...]."""
 
 import os
 import sys

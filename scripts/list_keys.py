@@ -1,4 +1,4 @@
-"""Rewrites the tables of keys at the end of docs/compatibility.md from configs/schema."""
+"""Rewrites docs/config-reference.md, and the tables of keys at the end of docs/compatibility.md, from configs/schema."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,17 @@ from pathlib import Path
 import yaml
 
 ROOT = Path(__file__).parents[1]
-PAGE = ROOT / "docs/compatibility.md"
+COMPATIBILITY = ROOT / "docs/compatibility.md"
+SCHEMAS = {
+    "common": "Every experiment",
+    "resnet": "Those with a ResNet",
+    "detection": "Mask R-CNN and SSD",
+    "maskrcnn": "Mask R-CNN",
+    "ssd": "SSD",
+    "classification": "Classifiers",
+    "image_regression": "Image regression",
+    "audio_denoising": "Audio denoising",
+}
 MARK = "<!-- scripts/list_keys.py writes the rest of this page. -->\n"
 COLUMNS = ("Works", "Ignored", "Refused")
 COLUMN_OF_TAG = {"!ignored": "Ignored", "!fixed": "Refused", "!unbuilt": "Refused"}
@@ -41,13 +51,38 @@ def table(*schemas: str) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def page() -> str:
-    start = PAGE.read_text().split(MARK)[0]
+def reference_table(schema: str) -> str:
+    text = (ROOT / f"configs/schema/{schema}.yaml").read_text()
+    rows = ["| Key | Default | Note |\n|---|---|---|\n"]
+    for document in yaml.compose_all(text):
+        for key, node in dict(leaves(document)).items():
+            if node.tag in COLUMN_OF_TAG:
+                continue
+            default = " ".join(text[node.start_mark.index : node.end_mark.index].removeprefix("!optional").split())
+            note = text.splitlines()[node.end_mark.line].partition("  # ")[2].replace("|", r"\|")
+            rows.append(f"| `{key}` | `{default}` | {note} |\n")
+    return "".join(rows)
+
+
+def reference() -> str:
+    start = (
+        "# Every key\n\n<!-- scripts/list_keys.py writes this page. -->\n"
+        "The keys that have an effect, with the defaults that [an experiment](configuration.md#experiments) starts from.\n"
+        "A later table wins over an earlier one. A key that is not marked as ours means what it does in TensorFlow.\n"
+    )
+    return start + "".join(f"\n## {title}\n\n{reference_table(schema)}" for schema, title in SCHEMAS.items())
+
+
+def compatibility() -> str:
+    start = COMPATIBILITY.read_text().split(MARK)[0]
     return (
         f"{start}{MARK}\n### With `--experiment`\n\n{table('common', 'resnet', 'detection', 'maskrcnn')}"
         f"\n### With `--model=mask_rcnn`\n\n{table('older_maskrcnn')}"
     )
 
 
+PAGES = {COMPATIBILITY: compatibility, ROOT / "docs/config-reference.md": reference}
+
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for path, write in PAGES.items():
+        path.write_text(write())

@@ -45,9 +45,7 @@ class AmoebaNet(Twin):
             maps = max_pool(maps, int(operation[-1]), stride)
         return maps if maps.shape[1] == out else self.unit(name, "1x1", "bn_1", maps, out)
 
-    def cell(
-        self, name: str, design: Design, latest: Tensor, earlier: Tensor | None, out: int
-    ) -> Tensor:
+    def cell(self, name: str, design: Design, latest: Tensor, earlier: Tensor | None, out: int) -> Tensor:
         if earlier is not None and earlier.shape[2] != latest.shape[2]:
             active = earlier.relu()
             shifted = functional.pad(active, [0, 1, 0, 1])[:, :, 1:, 1:]
@@ -71,7 +69,10 @@ class AmoebaNet(Twin):
 
     def outputs(self, images: Tensor) -> tuple[Tensor, Tensor | None]:
         """The pooled features, and in training the auxiliary logits."""
-        plan: list[tuple[str, Design, int]] = [("cell_stem_0", REDUCTION, FILTERS // 4), ("cell_stem_1", REDUCTION, FILTERS // 2)]
+        plan: list[tuple[str, Design, int]] = [
+            ("cell_stem_0", REDUCTION, FILTERS // 4),
+            ("cell_stem_1", REDUCTION, FILTERS // 2),
+        ]
         for number in range(CELLS):
             stack, place = divmod(number, CELLS // 3)
             plan += [(f"reduction_cell_{stack - 1}", REDUCTION, FILTERS << stack)] if stack and not place else []

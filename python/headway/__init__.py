@@ -1,7 +1,22 @@
 """Headway from Python. Importing it loads neither torch nor TensorFlow."""
 
-from headway.errors import DataError, Error, IoError, UserError
+from headway import records
+from headway.commands import predict, status, train
+from headway.errors import DataError, Error, InterruptedRunError, IoError, RunError, UserError
 from headway.features import Feature
 from headway.loader import Loader
 
-__all__ = ["DataError", "Error", "Feature", "IoError", "Loader", "UserError"]
+__all__ = [
+    "DataError",
+    "Error",
+    "Feature",
+    "InterruptedRunError",
+    "IoError",
+    "Loader",
+    "RunError",
+    "UserError",
+    "predict",
+    "records",
+    "status",
+    "train",
+]

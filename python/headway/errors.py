@@ -1,12 +1,14 @@
 """What Headway raises."""
 
+from typing import Any
+
 
 class Error(Exception):
-    """Says what happened, where, and what to do. `where` and `hint` may be empty."""
+    """Says what happened, where, and what to do. `where` and `hint` may be empty. `result` is a command's JSON."""
 
-    def __init__(self, message: str, where: str = "", hint: str = "") -> None:
+    def __init__(self, message: str, where: str = "", hint: str = "", result: dict[str, Any] | None = None) -> None:
         super().__init__(message, where, hint)
-        self.message, self.where, self.hint = message, where, hint
+        self.message, self.where, self.hint, self.result = message, where, hint, result
 
     def __str__(self) -> str:
         where = f"\n  where: {self.where}" if self.where else ""
@@ -19,6 +21,14 @@ class UserError(Error):
 
 class DataError(Error):
     """More of the records are damaged than may be lost."""
+
+
+class RunError(Error):
+    """A run failed, diverged, learnt nothing or spent its budget."""
+
+
+class InterruptedRunError(Error):
+    """A signal stopped the work, which was saved first."""
 
 
 class IoError(Error):

@@ -77,9 +77,9 @@ int unused_port();
 // To the most that the system allows this process.
 void raise_open_file_limit();
 
-// The folder of the running program, which also holds the worker and the Python interpreter.
+// The folder of the running program, which also holds the worker.
 std::filesystem::path program_folder();
-// Runs one of the scripts that are installed beside our libraries, in $HEADWAY_PYTHON or else that interpreter.
+// Runs one of the scripts that are installed beside our libraries, in $HEADWAY_PYTHON or else that folder's python3.
 std::vector<std::string> python_command(const std::string& script);
 
 // From now on SIGTERM and SIGINT are only counted, and a closed pipe or a file size limit is a failed write.

@@ -111,6 +111,16 @@ void Command::flag(const std::string& name, std::optional<bool>& value, const st
   finish(app_.add_flag_callback("--no" + name, [&value] { value = false; }), "");
 }
 
+std::vector<std::string> Command::given_flags() const {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app_.get_options()) {
+    if (option->get_lnames().empty()) continue;
+    for (const std::string& value : option->results())
+      flags.push_back(concat("--", option->get_lnames()[0], "=", value));
+  }
+  return flags;
+}
+
 ExitCode run_command_line(const std::vector<std::string>& arguments, const std::function<void(Command&)>& declare) {
   CLI::App app("Headway trains models from TFRecords, and keeps the run going.", "headway");
   app.set_version_flag("--version", "headway " HEADWAY_VERSION);

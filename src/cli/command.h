@@ -46,6 +46,8 @@ class Command {
   // --name, --name=false and --noname, as Abseil has them. Empty `help` hides a flag or an option.
   void flag(const std::string& name, bool& value, const std::string& help);
   void flag(const std::string& name, std::optional<bool>& value, const std::string& help);
+  // After parsing: each flag that was given, as --name=value.
+  [[nodiscard]] std::vector<std::string> given_flags() const;
 
  private:
   CLI::App& app_;
@@ -58,12 +60,14 @@ ExitCode run_command_line(const std::vector<std::string>& arguments, const std::
 // One file each.
 void add_check(Command& root);
 void add_convert(Command& root);
+void add_export(Command& root);
 void add_predict(Command& root);
 void add_profile(Command& root);
 void add_records(Command& root);
 void add_score(Command& root);
 void add_status(Command& root);
 void add_train(Command& root);
+void add_tune(Command& root);
 void add_watch(Command& root);
 
 }  // namespace headway

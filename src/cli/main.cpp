@@ -14,7 +14,9 @@ int main(int argc, char** argv) {
     headway::add_status(root);
     headway::add_watch(root);
     headway::add_profile(root);
+    headway::add_tune(root);
     headway::add_predict(root);
+    headway::add_export(root);
     headway::add_score(root);
   };
   const auto code = headway::run_command_line({argv + 1, argv + argc}, declare);

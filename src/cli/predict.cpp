@@ -1,47 +1,26 @@
-#include "base/text.h"
 #include "cli/command.h"
-#include "cli/json_output.h"
+#include "cli/file_job.h"
 #include "config/protobuf/label_map.h"
-#include "health/supervisor.h"
 #include "storage/pattern.h"
 
 namespace headway {
-namespace {
-
-ExitCode predict(Job job, bool json) {
-  for (auto* path : {&job.model_dir, &job.output, &job.annotations}) *path = expand_home(*path);
-  const Supervised ended = supervise(job, {.max_restarts = 0}, json);
-  const std::vector<std::string>& files = ended.files;
-  if (json) {
-    Json errors = Json::array();
-    for (const Reason& reason : ended.status.reasons)
-      errors.push_back({{"message", reason.message}, {"hint", reason.hint}});
-    print_json({{"files", files}, {"errors", errors}});
-  } else if (!files.empty()) {
-    const std::string others =
-        concat(", and ", count_of(std::ssize(files) - 1, "other file"), " such as ", files.front());
-    print_result(concat("wrote ", files.back(), files.size() > 1 ? others : ""));
-  }
-  return ended.code;
-}
-
-}  // namespace
 
 void add_predict(Command& root) {
   using enum Command::Need;
   Command command = root.subcommand("predict", "Find objects, classes or values in images, or clean recordings");
   const auto job = std::make_shared<Job>(Job{.command = "predict"});
   command.option("inputs", job->inputs,
-                 "Files, folders or patterns: JPEG or PNG, or for a denoiser WAV, FLAC or records", kRequired);
-  command.option(
-      "--model_dir", job->model_dir,
-      "A run's folder, for its newest checkpoint, one ckpt-N in it, or a ResNet such as hf://timm/resnet50.a1_in1k",
-      kRequired);
+                 "Files, folders or patterns: records, JPEG or PNG, or for a denoiser WAV or FLAC", kRequired);
+  command.option("--model_dir", job->model_dir,
+                 "A run's folder, for its newest checkpoint, one ckpt-N in it, an exported .safetensors file, or a "
+                 "ResNet such as hf://timm/resnet50.a1_in1k",
+                 kRequired);
   command.option("--output", job->output, "The folder for the results", kRequired);
   command.option("--annotations", job->annotations, "A COCO file: predict only its images, under its ids");
   command.option("--min_score", job->min_drawn_score, "The lowest score that is drawn (default: 0.5)", 0, 1);
-  command.flag("--pictures", job->draws_pictures,
-               "Draw the objects on each image (the default); --nopictures is faster");
+  command.flag("pictures", job->draws_pictures, "Draw the objects on each image (the default); --nopictures is faster");
+  command.option("--batch_size", job->batch_size, "How many images are computed at once (default: by their size)", 1,
+                 4096);
   command.option("--top_k", job->top_k, "How many classes a classifier names (default: 5)", 1, 100'000);
   const auto label_map = std::make_shared<std::string>();
   command.option("--label_map", *label_map,
@@ -49,7 +28,7 @@ void add_predict(Command& root) {
   command.option("--params_override", job->params_override, "Settings that win over the checkpoint's own");
   command.on_run("headway predict --model_dir run photos/ --output out", [=](bool json) {
     if (!label_map->empty()) job->labels = read_class_names(all_files(), expand_home(*label_map), 0);
-    return predict(*job, json);
+    return run_file_job(*job, json);
   });
 }
 

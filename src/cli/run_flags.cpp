@@ -87,6 +87,7 @@ std::vector<Assignment> RunFlags::assignments(const std::vector<Assignment>& fla
   }
   all.insert(all.end(), flags.begin(), flags.end());
   add(overrides_, "--params_override");
+  all.insert(all.end(), last_.begin(), last_.end());
   std::ranges::copy(meter_.assignments(), std::back_inserter(all));
   if (force_) all.push_back({.key = "health.resume_blown_up", .value = {.scalar = "true"}, .origin = "--force"});
   return all;
@@ -169,6 +170,15 @@ RunFlags::Run RunFlags::resolve_older(std::vector<std::string>& ignored) const {
     ignored.emplace_back("--checkpoint_path");
   }
   return run;
+}
+
+ConfigTree RunFlags::tree_with(const std::vector<Assignment>& last) const {
+  RunFlags flags = *this;
+  flags.last_ = last;
+  std::vector<std::string> ignored;
+  Run run = flags.resolve_dialect(ignored);
+  if (family_of(run.tree.experiment()) == Family::kClassification) settle_classifier(run.tree);
+  return std::move(run.tree);
 }
 
 RunFlags::Run RunFlags::resolve(bool needs_device) const {

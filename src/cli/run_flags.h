@@ -30,6 +30,8 @@ class RunFlags {
   // The defaults, then each --config_file, the other flags, and --params_override. Lists what it ignores.
   // Without `needs_device`, a TPU that is asked for need not be here.
   [[nodiscard]] Run resolve(bool needs_device = true) const;
+  // The settings alone, as if `last` ended --params_override.
+  [[nodiscard]] ConfigTree tree_with(const std::vector<Assignment>& last) const;
 
  private:
   [[nodiscard]] std::vector<Assignment> assignments(const std::vector<Assignment>& flags = {}) const;
@@ -44,6 +46,7 @@ class RunFlags {
   MeterFlags meter_;
   PipelineFlags pipeline_;
   std::vector<std::string> config_files_, overrides_;
+  std::vector<Assignment> last_;
   std::map<std::string, std::string> older_, ignored_, refused_;
   bool force_ = false, ignored_switch_ = false;
 };

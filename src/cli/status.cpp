@@ -1,12 +1,15 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <set>
 #include <thread>
 
 #include "base/log.h"
 #include "base/process.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "cli/command.h"
+#include "cli/json_output.h"
 #include "health/page.h"
 #include "health/status_file.h"
 #include "health/status_text.h"
@@ -19,7 +22,7 @@ namespace {
 constexpr double kWatchSeconds = 2;
 
 struct StatusRequest {
-  std::string path, html;
+  std::string path, html, curve;
   std::int64_t total_steps = 0;
   double price_per_hour = -1;
   bool watch = false;
@@ -55,6 +58,22 @@ void show_meanwhile(const Status& status, std::string& shown) {
   }
 }
 
+ExitCode print_curve(const History& history, const std::string& name, bool json) {
+  std::set<std::string> names;
+  for (const Curves* curves : {&history.held_out, &history.training}) {
+    for (const auto& entry : *curves) names.insert(printable(entry.first));
+    if (!curves->contains(name)) continue;
+    Json points = Json::array();
+    for (const auto [step, value] : curves->at(name).points()) {
+      points.push_back({step, value});
+      if (!json) print_result(concat(step, ",", value));
+    }
+    if (json) print_json({{"points", points}});
+    return ExitCode::kOk;
+  }
+  throw UserError("the run has no values of " + name, "", "it has " + (names.empty() ? "none at all" : join(names)));
+}
+
 ExitCode status(const StatusRequest& request, bool json) {
   if (request.path.empty())
     throw UserError("the path is empty", "", "name a model_dir, an event file or a log, or - for stdin");
@@ -63,7 +82,7 @@ ExitCode status(const StatusRequest& request, bool json) {
       all_files(), from_input ? "" : expand_home(request.path),
       {.total_steps = request.total_steps > 0 ? std::optional(request.total_steps) : std::nullopt,
        .price_per_hour = request.price_per_hour >= 0 ? std::optional(request.price_per_hour) : std::nullopt,
-       .wants_curves = !request.html.empty()});
+       .wants_curves = !request.html.empty() || !request.curve.empty()});
   for (std::string shown;;) {
     const bool may_grow =
         from_input ? read_standard_input(reader, request.watch ? kWatchSeconds : INFINITY) : request.watch;
@@ -75,6 +94,7 @@ ExitCode status(const StatusRequest& request, bool json) {
       if (!from_input) std::this_thread::sleep_for(std::chrono::duration<double>(kWatchSeconds));
       continue;
     }
+    if (!request.curve.empty()) return print_curve(report.history, request.curve, json);
     print_result(json ? status_json(report.status, report.history.sources) : status_text(report.status));
     if (!request.html.empty()) log_info("wrote " + request.html);
     return is_well(report.status.verdict) ? ExitCode::kOk : ExitCode::kProblem;
@@ -95,6 +115,7 @@ void add_status(Command& root) {
   command.option("--price_per_hour", request->price_per_hour, "What the machine costs", 0, 1e9);
   command.flag("watch", request->watch, "Keep looking until the run has ended or gone wrong");
   command.option("--html", request->html, "Also write a self-contained page to this file");
+  command.option("--curve", request->curve, "Print each step and value of this metric, in place of the status");
   command.on_run("headway status train.log --total-steps 200000 --price-per-hour 4.96",
                  [=](bool json) { return status(*request, json); });
 }

@@ -20,10 +20,11 @@ std::string download_from_hub(const std::string& name, const Pulse& pulse, doubl
   constexpr const char* kHint =
       "check the name and the network, or give a .safetensors file or a run's folder, or none for random weights";
   pulse("downloading " + name);
-  const std::string python = program_folder() / "python3";
-  if (!local_files().stat(python))
-    throw UserError("this copy of Headway has no Python to download with", name, "give the model's .safetensors file");
-  ChildProcess helper({python, "-I", "-m", "headway.hub", name}, {});
+  std::vector<std::string> command = python_command("headway_hub.py");
+  if (!local_files().stat(command.back()))
+    throw UserError("this copy of Headway cannot download", name, "give the model's .safetensors file");
+  command.push_back(name);
+  ChildProcess helper(command, {});
   std::string output;
   Stopwatch silence;
   for (std::size_t seen = 0; helper.read(output, 100); seen = output.size()) {

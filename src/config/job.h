@@ -8,7 +8,7 @@ namespace headway {
 
 // What the command asks of a worker process.
 struct Job {
-  std::string command;  // "train", "predict" or "measure".
+  std::string command;  // "train", "predict", "export" or "measure".
   std::string model_dir;
 
   std::string mode;
@@ -27,6 +27,8 @@ struct Job {
   std::int64_t top_k = 0;           // 0 for the checkpoint's.
   double min_drawn_score = 0.5;
   bool draws_pictures = true;
+  std::int64_t batch_size = 0;  // 0 to choose by the input's size.
+  std::string format;           // Of an export: "onnx" or "safetensors".
 };
 
 std::string serialize_job(const Job& job);

@@ -63,7 +63,8 @@ Crew::Crew(const Job& job, const Launch& launch, bool keep_stdout_clean) {
   const ChildProcess::Options options{
       .input = serialize_job(job), .pipe_fd = kHeartbeatFd, .stdout_to_stderr = keep_stdout_clean};
   if (launch.ranks == 1 && launch.device != "tpu") {
-    members_.emplace_back("the worker", std::vector<std::string>{program_folder() / "headway-worker"}, options);
+    const std::vector<std::string> native{program_folder() / "headway-worker"};
+    members_.emplace_back("the worker", job.format == "onnx" ? python_command("headway_onnx.py") : native, options);
     return;
   }
   const int port = launch.is_partial() ? kPodPort : unused_port();

@@ -13,8 +13,6 @@ namespace {
 namespace field = classification_field;
 using enum Preprocessing;
 
-constexpr Normalization kImageNet{.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}};
-
 // In shares of the full range, for red, green and blue.
 std::array<float, 3> draw_shifts(const ClassificationConfig::Augmentation& limits, Random random) {
   const float light = random.uniform(0, -limits.brightness, limits.brightness);
@@ -94,7 +92,18 @@ Rectangle ClassificationParser::draw_part(ImageSize image, Random random) const 
 
 Stretching ClassificationParser::plain_stretching() const {
   if (preprocessing_ != kInception) return {.levels = kImageNet.levels(), .has_centred_pixels = true};
-  return {.levels = {.gain = {2 / 255.0F, 2 / 255.0F, 2 / 255.0F}, .offset = {-1, -1, -1}, .low = -1, .high = 1}};
+  return {.levels = kSignedLevels};
+}
+
+Framing ClassificationParser::framing() const {
+  using enum Framing::Part;
+  const Stretching stretching = plain_stretching();
+  const Framing::Part part = preprocessing_ == kInception ? kCentre : kCentreSquare;
+  return {.size = config_.input_size,
+          .part = preprocessing_ == kTimm ? kCentreAfterBicubic : part,
+          .fraction = centre_fraction(),
+          .has_centred_pixels = stretching.has_centred_pixels,
+          .levels = stretching.levels};
 }
 
 void ClassificationParser::place_as_timm(const Image& rgb, std::span<float> out) const {
@@ -132,7 +141,7 @@ void ClassificationParser::place_at_random(std::string_view encoded, Random rand
   const Random colour = random.fork("colour");
   const bool saturates = preprocessing_ == kInception && limits.changes_saturation;
   if (saturates) {
-    stretching.levels = Stretching().levels;
+    stretching.levels = kUnitLevels;
     stretching.levels.offset = draw_shifts(limits, colour);
   } else if (preprocessing_ == kInception) {
     std::ranges::transform(draw_shifts(limits, colour), stretching.levels.offset.begin(),
@@ -145,9 +154,9 @@ void ClassificationParser::place_at_random(std::string_view encoded, Random rand
   for (float& value : out) value = 2 * value - 1;
 }
 
-void ClassificationParser::place_file(std::string_view encoded, std::span<float> out) const {
+void ClassificationParser::place_file(std::string_view encoded, int orientation, std::span<float> out) const {
   place_centre(
-      encoded, View::upright(read_image_size(encoded), exif_orientation(encoded)),
+      encoded, View::upright(read_image_size(encoded), orientation),
       [&](const Decoding& decoding) { return std::make_shared<ImagePart>(decode_part(encoded, decoding)); }, out);
 }
 

@@ -3,6 +3,7 @@
 #include "config/classification_config.h"
 #include "formats/classification_record.h"
 #include "input/parser.h"
+#include "media/framing.h"
 #include "media/view.h"
 
 namespace headway {
@@ -26,8 +27,9 @@ class ClassificationParser final : public Parser {
 
   // Whatever its label is.
   [[nodiscard]] ClassificationRecord read(const Example& example) const;
-  // Fills an input from a file, upright, as evaluation would.
-  void place_file(std::string_view encoded, std::span<float> out) const;
+  // Fills an input as evaluation would, from an image with this EXIF orientation.
+  void place_file(std::string_view encoded, int orientation, std::span<float> out) const;
+  [[nodiscard]] Framing framing() const;
 
  private:
   using Decoder = std::function<std::shared_ptr<const ImagePart>(const Decoding&)>;

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "records/file_window.h"
 #include "storage/pattern.h"
 #include "storage/url.h"
 
@@ -28,44 +29,6 @@ std::vector<std::string> files_in(FileSystem& files, const std::string& folder,
   return paths;
 }
 
-void take_listed_ids(std::vector<InputFile>& images, const CocoDataset& annotations) {
-  std::map<std::string, std::int64_t> ids;
-  for (const auto& [id, image] : annotations.images) {
-    std::string name = "/" + image.file_name;
-    std::ranges::replace(name, '\\', '/');
-    ids[std::filesystem::path(name).lexically_normal()] = id;
-  }
-  std::vector<InputFile> listed;
-  for (InputFile& image : images) {
-    // The longest end of the path that is a listed file_name.
-    const std::string path = whole_path(image.path);
-    auto slash = path.find('/');
-    while (slash != std::string::npos && !ids.contains(path.substr(slash))) slash = path.find('/', slash + 1);
-    if (slash == std::string::npos) continue;
-    image.id = ids.at(path.substr(slash));
-    image.listed_size = annotations.images.at(image.id).size;
-    listed.push_back(image);
-  }
-  if (listed.empty()) {
-    throw UserError("the annotations list none of these images", images[0].path,
-                    "check --annotations, or leave it out");
-  }
-  if (listed.size() < images.size()) {
-    log_info(concat("leaving out ", count_of(std::ssize(images) - std::ssize(listed), "image"),
-                    " that the annotations do not list"));
-  }
-  images = std::move(listed);
-}
-
-void number_by_name(std::vector<InputFile>& images) {
-  std::set<std::int64_t> ids;
-  for (InputFile& image : images) {
-    image.id = parse_integer(image.stem).value_or(-1);
-    if (image.id >= 0) ids.insert(image.id);
-  }
-  for (std::int64_t i = 0; ids.size() < images.size() && i < std::ssize(images); ++i) images[i].id = i + 1;
-}
-
 }  // namespace
 
 std::vector<InputFile> list_input_files(FileSystem& files, const std::vector<std::string>& inputs,
@@ -86,15 +49,21 @@ std::vector<InputFile> list_input_files(FileSystem& files, const std::vector<std
   return found;
 }
 
-std::vector<InputFile> list_image_files(FileSystem& files, const std::vector<std::string>& inputs,
-                                        const CocoDataset* annotations) {
-  std::vector<InputFile> images = list_input_files(files, inputs, {".jpg", ".jpeg", ".png"});
-  if (annotations != nullptr) {
-    take_listed_ids(images, *annotations);
-  } else {
-    number_by_name(images);
-  }
-  return images;
+bool holds_records(FileSystem& files, const std::string& path) {
+  if (base_name(path).find(".tfrecord") != std::string::npos) return true;
+  const auto file = files.open(path);
+  return FileWindow(*file, kHeaderBytes).record_end(0) || detect_compression(*file) != Compression::kNone;
+}
+
+std::unique_ptr<ShardSet> open_records(FileSystem& files, const std::string& path, const Pulse& pulse) {
+  const DataConfig data{.key = "inputs", .patterns = {path}, .inflate_cache_bytes = InflateCache::kDefaultMiB << 20};
+  return std::make_unique<ShardSet>(files, data, pulse);
+}
+
+std::string read_healed(const ShardSet& shards, std::int64_t record) {
+  auto [framed, repair] = shards.read(record);
+  if (repair) log_warning(concat("healed ", shards.describe(record), " in memory (", repair->describe(), ")"));
+  return std::move(framed);
 }
 
 }  // namespace headway

@@ -12,8 +12,6 @@ namespace {
 namespace field = maskrcnn_field;
 using Object = DetectionRecord::Object;
 
-constexpr Normalization kImageNet{.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}};
-
 FieldSpec image_spec(const MaskRcnnConfig& config) {
   return floats({config.padded_size().height, config.padded_size().width, 3});
 }
@@ -140,6 +138,10 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
 }
 
 FieldSpecs MaskRcnnEvalParser::fields() const { return {{field::kImage, image_spec(config_)}}; }
+
+Framing MaskRcnnEvalParser::framing() const {
+  return {.size = config_.input_size, .padded = config_.padded_size(), .levels = kImageNet.levels()};
+}
 
 Decoding MaskRcnnEvalParser::decoding(ImageSize stored) const {
   return {.shrink = allowed_shrink(stored, fit(stored, config_.input_size, 1), config_)};

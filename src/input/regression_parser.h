@@ -3,6 +3,7 @@
 #include "config/regression_config.h"
 #include "input/parser.h"
 #include "media/colour.h"
+#include "media/framing.h"
 
 namespace headway {
 
@@ -24,6 +25,9 @@ class RegressionParser final : public Parser {
   [[nodiscard]] std::vector<float> labels(const Example& example) const;
   // Throws UserError for an image of a size that the config does not take.
   [[nodiscard]] Decoding decoding(std::string_view encoded) const;
+  [[nodiscard]] Framing framing() const {
+    return {.size = config_.input_size, .levels = kUnitLevels, .standardizes = true};
+  }
   // Fills a row's image from pixels alone.
   void place(const ImagePart& pixels, const ColourChange& change, Batch& batch, std::int64_t row) const;
 

@@ -112,6 +112,10 @@ void SsdTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t row)
 
 FieldSpecs SsdEvalParser::fields() const { return fields_of(config_, std::ssize(anchors_)); }
 
+Framing SsdEvalParser::framing() const {
+  return {.size = config_.input_size, .has_centred_pixels = false, .levels = kSignedLevels};
+}
+
 Decoding SsdEvalParser::decoding(ImageSize stored) const {
   return {.shrink = config_.data.reduced_decoding ? shrink_for(stored, config_.input_size) : 1};
 }

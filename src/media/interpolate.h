@@ -19,6 +19,9 @@ struct Levels {
   std::array<float, 3> gain, offset;
   float low = -INFINITY, high = INFINITY;
 };
+constexpr Levels kUnitLevels{.gain = {1 / 255.0F, 1 / 255.0F, 1 / 255.0F}};
+constexpr Levels kSignedLevels{
+    .gain = {2 / 255.0F, 2 / 255.0F, 2 / 255.0F}, .offset = {-1, -1, -1}, .low = -1, .high = 1};
 
 // Pixel (y, x) of a result starts at values[y * row_step + x * column_step].
 struct Canvas {

@@ -35,6 +35,7 @@ struct Normalization {
 
   [[nodiscard]] Levels levels() const;
 };
+constexpr Normalization kImageNet{.mean = {0.485F, 0.456F, 0.406F}, .deviation = {0.229F, 0.224F, 0.225F}};
 
 // Carries out `plan` and normalises in one pass, computing only the window. `out` is [rows, out_width, 3]; what the
 // window does not cover becomes 0.

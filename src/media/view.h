@@ -8,7 +8,7 @@ namespace headway {
 
 // A bilinear resize. By default it is TensorFlow 1's, and gives values from 0 to 1.
 struct Stretching {
-  Levels levels{.gain = {1 / 255.0F, 1 / 255.0F, 1 / 255.0F}};
+  Levels levels = kUnitLevels;
   bool has_centred_pixels = false;  // As in TensorFlow 2.
   bool mirrors_result = false;      // Without centred pixels, that differs from mirroring the view.
 };

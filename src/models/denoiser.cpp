@@ -43,7 +43,7 @@ Tensor describe_bins(const Tensor& bins) {
   const Tensor in_phase = (left(real) * right(real) + left(imaginary) * right(imaginary)) / size;
   const Tensor in_quadrature = (left(imaginary) * right(real) - left(real) * right(imaginary)) / size;
   const Tensor tilt = left(loudness) - right(loudness);
-  const Tensor frequency = at::linspace(-1, 1, power.size(3), power.options()).expand_as(both);
+  const Tensor frequency = at::linspace(-1, 1, power.sym_size(3).expect_int(), power.options()).expand_as(both);
   return at::cat(
       {loudness, both - around(both), tilt - around(tilt), in_phase, in_quadrature, frequency, frequency.abs()}, 1);
 }
@@ -90,7 +90,7 @@ Tensor Denoiser::clean(const Pass& pass, const Tensor& noisy) const {
     x = levels_[i].decode(pass, maps[i] + enlarge(levels_[i].narrow(pass, x), maps[i], pass.form));
   }
   const Tensor gains = gains_(pass, x).to(at::kFloat).contiguous().sigmoid();  // [B, 2, T, F]
-  return spectrogram_.synthesize(bins * gains.unsqueeze(3), noisy.size(2));
+  return spectrogram_.synthesize(bins * gains.unsqueeze(3), noisy.sym_size(2));
 }
 
 Tensor denoising_loss(const Tensor& cleaned, const Tensor& clean, const Tensor& noisy) {

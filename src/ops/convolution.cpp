@@ -13,16 +13,18 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-// A convolution in ATen's terms, which pads both sides alike.
+// A convolution in ATen's terms, which pads both sides alike. A traced input may be of any length, which size() would
+// refuse.
 struct AtenCall {
   AtenCall(const Tensor& input, const Convolution& conv)
-      : stride(conv.stride), groups(input.size(1) / conv.kernel.size(1)) {
+      : stride(conv.stride), groups(input.sym_size(1).expect_int() / conv.kernel.size(1)) {
     // With fewer channels than a vector holds, oneDNN's strided 1x1 kernel hangs or gives a wrong gradient.
-    if (conv.kernel.size(2) * conv.kernel.size(3) == 1 && input.size(1) < 16) std::swap(stride, skip);
+    if (conv.kernel.size(2) * conv.kernel.size(3) == 1 && input.sym_size(1) < 16) std::swap(stride, skip);
     for (const int side : {0, 1}) {
-      const std::int64_t window = conv.kernel.size(2 + side), length = input.size(2 + side);
+      const std::int64_t window = conv.kernel.size(2 + side);
       std::int64_t total = conv.padding == Padding::kNone ? 0 : window - 1;
-      if (conv.padding == Padding::kSame) total = std::max<std::int64_t>(total - (length - 1) % conv.stride, 0);
+      if (conv.padding == Padding::kSame && conv.stride > 1)
+        total = std::max<std::int64_t>(total - (input.size(2 + side) - 1) % conv.stride, 0);
       padding.at(side) = total / 2;
       extra.at(side) = total % 2;
     }

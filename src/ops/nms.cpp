@@ -8,6 +8,7 @@
 #include "geometry/box.h"
 #include "ops/boxes.h"
 #include "ops/cuda/launch.h"
+#include "ops/tracing.h"
 
 namespace headway {
 namespace {
@@ -113,6 +114,8 @@ Tensor best_unsuppressed(const Tensor& boxes, const Tensor& scores, const Tensor
 }
 
 NmsResult non_max_suppression(const Tensor& boxes, const Tensor& valid, double iou, std::int64_t max_kept, Form form) {
+  if (form == Form::kExported)
+    return {.keep = traced_nms(boxes, valid, iou, max_kept), .unsettled = at::zeros({}, at::kLong)};
   if (form == Form::kCuda) return cuda_nms(boxes.contiguous(), valid.contiguous(), iou, max_kept);
   return form == Form::kTuned ? tuned_nms(boxes.contiguous(), valid.contiguous(), iou, max_kept)
                               : portable_nms(boxes, valid, iou, max_kept);

@@ -16,17 +16,17 @@ Spectrogram::Spectrogram(std::int64_t window, at::Device device) {
 }
 
 Tensor Spectrogram::analyze(const Tensor& samples, std::int64_t frame_multiple) const {
-  const std::int64_t length = samples.size(-1);
-  const std::int64_t frames = ((length + hop() - 1) / hop() + frame_multiple) / frame_multiple * frame_multiple;
+  const c10::SymInt length = samples.sym_size(-1);  // ONNX takes any.
+  const c10::SymInt frames = ((length + hop() - 1) / hop() + frame_multiple) / frame_multiple * frame_multiple;
   const Tensor halves =
-      at::constant_pad_nd(samples, {hop(), frames * hop() - length}).unflatten(-1, {frames + 1, hop()});
-  return at::cat({halves.slice(-2, 0, frames), halves.slice(-2, 1)}, -1).matmul(basis_).unflatten(-1, {2, hop()});
+      at::constant_pad_nd_symint(samples, {hop(), frames * hop() - length}).unflatten_symint(-1, {frames + 1, hop()});
+  return at::cat({halves.slice(-2, 0, -1), halves.slice(-2, 1)}, -1).matmul(basis_).unflatten(-1, {2, hop()});
 }
 
-Tensor Spectrogram::synthesize(const Tensor& bins, std::int64_t length) const {
+Tensor Spectrogram::synthesize(const Tensor& bins, const c10::SymInt& length) const {
   const Tensor windows = bins.flatten(-2).matmul(basis_.t());  // [..., frames, window]
   const Tensor halves = windows.slice(-2, 0, -1).slice(-1, hop()) + windows.slice(-2, 1).slice(-1, 0, hop());
-  return halves.flatten(-2).slice(-1, 0, length);
+  return halves.flatten(-2).slice_symint(-1, 0, length);
 }
 
 }  // namespace headway

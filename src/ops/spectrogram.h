@@ -15,7 +15,7 @@ class Spectrogram {
   // of `frame_multiple`.
   [[nodiscard]] Tensor analyze(const Tensor& samples, std::int64_t frame_multiple) const;
   // The exact inverse, for the first `length` samples.
-  [[nodiscard]] Tensor synthesize(const Tensor& bins, std::int64_t length) const;
+  [[nodiscard]] Tensor synthesize(const Tensor& bins, const c10::SymInt& length) const;
 
  private:
   Tensor basis_;  // [window, 2 * hop]

@@ -28,6 +28,7 @@ enum class Form : std::uint8_t {
   kTuned,     // Our own CPU code, which may skip padding.
   kCuda,      // Our own CUDA kernels where there are any, and else portable.
   kSpeltOut,  // Portable, but in elementary operations where XLA lacks the compound one. It fuses them again.
+  kExported,  // Portable, but suppression is one operation, which becomes ONNX's own.
 };
 
 // Of a contiguous float32 tensor on the CPU. It lasts as long as that tensor's memory does.

@@ -23,8 +23,9 @@ std::int64_t divide_up(std::int64_t count, std::int64_t by) { return (count + by
 
 std::optional<ParityLayout> parse_header(std::string_view header) {
   if (!header.starts_with(kMagic) || !ends_in_own_crc(header)) return std::nullopt;
-  if (load_little_endian<std::uint32_t>(header.substr(8)) > kFormatVersion) {
-    throw UserError("a newer version of Headway wrote this parity", "", "upgrade Headway");
+  if (const auto version = load_little_endian<std::uint32_t>(header.substr(8)); version > kFormatVersion) {
+    throw UserError(concat("the parity has format version ", version, ", and this Headway reads ", kFormatVersion), "",
+                    "upgrade Headway");
   }
   const auto number = [&](std::size_t index) {
     return load_little_endian<std::int64_t>(header.substr(12 + 8 * index));

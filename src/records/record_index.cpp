@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "records/file_window.h"
 #include "storage/url.h"
@@ -29,11 +30,15 @@ std::vector<std::string> index_paths(const std::string& shard, const std::string
   return paths;
 }
 
-std::optional<RecordIndex> parse_index(std::string_view bytes) {
-  if (bytes.size() < kFixedBytes + 4 || bytes.size() % 8 != 4 || !bytes.starts_with(kMagic) || !ends_in_own_crc(bytes))
-    return std::nullopt;
+std::optional<RecordIndex> parse_index(std::string_view bytes, const std::string& path) {
+  if (bytes.size() < kFixedBytes + 4 || !bytes.starts_with(kMagic) || !ends_in_own_crc(bytes)) return std::nullopt;
   const auto number = [&](std::size_t index) { return load_little_endian<std::int64_t>(bytes.substr(8 * index)); };
-  if (number(1) != kFormatVersion) return std::nullopt;
+  if (number(1) != kFormatVersion) {
+    log_warning(concat(path, " is not used: the index has format version ", number(1), ", and this Headway reads ",
+                       kFormatVersion));
+    return std::nullopt;
+  }
+  if (bytes.size() % 8 != 4) return std::nullopt;
   RecordIndex index{.offsets = std::vector<std::int64_t>((bytes.size() - kFixedBytes) / 8),
                     .size = number(2),
                     .stamp = {.size = number(3), .modified_ns = number(4)}};
@@ -111,7 +116,7 @@ std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shar
   for (const std::string& path : index_paths(shard, folder)) {
     std::optional<RecordIndex> index;
     try {
-      if (files.stat(path)) index = parse_index(files.read_all(path));
+      if (files.stat(path)) index = parse_index(files.read_all(path), path);
     } catch (const UserError&) {
       continue;  // Another user's, say. The shard can be indexed again.
     }

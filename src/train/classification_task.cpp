@@ -7,7 +7,8 @@
 #include "input/classification_parser.h"
 #include "metrics/ranks.h"
 #include "models/classifier.h"
-#include "train/predict.h"
+#include "ops/framing.h"
+#include "train/predict_images.h"
 
 namespace headway {
 namespace {
@@ -171,6 +172,7 @@ class ClassificationTask final : public Task {
     return losses;
   }
 
+  [[nodiscard]] ClassNames class_names(ClassNames seen) const override { return names_of(config_, seen); }
   void check_names(const ClassNames& trained, const ClassNames& found) const override {
     require_same_numbering(trained, found);
   }
@@ -208,25 +210,32 @@ class ClassificationTask final : public Task {
   }
 
   void predict(const Weights& weights, Prediction& prediction) const override {
-    const ClassNames names = names_of(config_, prediction.names);
+    const ClassNames& names = prediction.names;
     GuessTable table(std::min(config_.top_k.back(), config_.num_classes), /*has_truth=*/false);
-    prediction.for_each(
-        list_image_files(prediction.files, prediction.job.inputs, nullptr), [&](const InputFile& image) {
-          Batch batch(eval_parser_.fields(), 1);
-          const bool was_read = prediction.attempt(image.path, [&] {
-            eval_parser_.place_file(prediction.files.read_all(image.path), batch.row<float>(field::kImage, 0));
-          });
-          if (!was_read) return;
-          const Tensor logits =
-              model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage), {}).logits.cpu();
-          const std::vector<Guess> guesses = best_guesses(floats_of(logits), config_.top_k.back());
-          table.add(image.path, guesses);
-          std::vector<std::string> texts;
-          texts.reserve(guesses.size());
-          for (const Guess& guess : guesses) texts.push_back(describe(guess, names));
-          print_result(printable(concat(image.path, ": ", join(texts))));
-        });
+    const auto run = [&](const std::vector<InputImage>& images, const Batch& batch) {
+      const Tensor logits =
+          model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage), {}).logits.cpu();
+      for (std::int64_t row = 0; row < batch.size(); ++row) {
+        const std::vector<Guess> guesses = best_guesses(floats_of(logits[row]), config_.top_k.back());
+        table.add(images[row].name, guesses);
+        std::vector<std::string> texts;
+        texts.reserve(guesses.size());
+        for (const Guess& guess : guesses) texts.push_back(describe(guess, names));
+        print_result(printable(concat(images[row].name, ": ", join(texts))));
+      }
+    };
+    const auto place = [&](const InputImage& image, Batch& batch, std::int64_t row) {
+      eval_parser_.place_file(image.encoded, image.orientation(), batch.row<float>(field::kImage, row));
+    };
+    predict_images(
+        prediction,
+        {.fields = eval_parser_.fields(), .image_key = config_.validation_data.image_key, .place = place, .run = run});
     prediction.heartbeat.wrote(table.publish(prediction.files, prediction.job.output, names));
+  }
+
+  [[nodiscard]] NamedTensors serve(const Pass& pass, const Tensor& image) const override {
+    const Tensor logits = model_.predict(pass, frame_image(image, eval_parser_.framing()).input, {}).logits[0];
+    return {{"classes", top_indices(logits, config_.top_k.back())}, {"probabilities", logits.softmax(0)}};
   }
 
  private:

@@ -121,6 +121,9 @@ class DenoisingTask final : public Task {
   void predict(const Weights& weights, Prediction& prediction) const override {
     predict_sound({.model = model_, .weights = weights, .backend = backend_, .config = config_}, prediction);
   }
+  [[nodiscard]] NamedTensors serve(const Pass& pass, const Tensor& sound) const override {
+    return {{"cleaned", model_.clean(pass, sound.unsqueeze(0)).squeeze(0)}};
+  }
 
  private:
   DenoisingConfig config_;

@@ -36,6 +36,11 @@ std::vector<CocoObject> to_objects(const Detections& detections, std::int64_t ro
 
 }  // namespace
 
+ClassNames DetectionTask::class_names(ClassNames seen) const {
+  seen.insert(data_.labels.names.begin(), data_.labels.names.end());
+  return seen;
+}
+
 void DetectionTask::prepare_evaluation(FileSystem& files) {
   if (!data_.annotation_file.empty()) annotations_ = std::make_shared<Annotations>(files, data_);
 }

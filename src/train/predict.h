@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "config/job.h"
 #include "health/heartbeat.h"
-#include "input/input_files.h"
 #include "train/task.h"
 
 namespace headway {
@@ -13,11 +12,12 @@ struct Prediction {
   FileSystem& files;
   Heartbeat& heartbeat;
   const Job& job;
-  ClassNames names;  // Those that training saw.
+  const Backend& backend;
+  ClassNames names;
   bool has_failed = false;
 
   // Reports the progress, and stops on a signal.
-  void for_each(const std::vector<InputFile>& inputs, const std::function<void(const InputFile&)>& visit) const;
+  void reach(std::int64_t done, std::int64_t total) const;
   // False if `action` throws an Error, which is then reported with `where`.
   bool attempt(const std::string& where, const std::function<void()>& action);
 };

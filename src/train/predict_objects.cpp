@@ -1,10 +1,16 @@
+#include "base/parallel.h"
 #include "formats/picture.h"
-#include "media/jpeg.h"
 #include "media/view.h"
+#include "ops/framing.h"
 #include "train/detection_task.h"
-#include "train/predict.h"
+#include "train/predict_images.h"
 
 namespace headway {
+namespace {
+
+View view_of(const InputImage& image) { return View::upright(read_image_size(image.encoded), image.orientation()); }
+
+}  // namespace
 
 void DetectionTask::predict(const Weights& weights, Prediction& prediction) const {
   FileSystem& files = prediction.files;
@@ -13,40 +19,53 @@ void DetectionTask::predict(const Weights& weights, Prediction& prediction) cons
   const bool annotated = !job.annotations.empty();
   CocoDataset annotations = annotated ? read_coco_dataset(files, job.annotations) : CocoDataset();
   shift_categories(annotations, data_.label_shift);
-  const std::vector<InputFile> images = list_image_files(files, job.inputs, annotated ? &annotations : nullptr);
   ClassNames& names = prediction.names;
-  names.insert(data_.labels.names.begin(), data_.labels.names.end());
   names.insert(annotations.categories.begin(), annotations.categories.end());
 
   const std::string results_path = join_path(job.output, "results.json");
   CocoResultsWriter results(files, results_path, data_.label_shift);
-  prediction.for_each(images, [&](const InputFile& image) {
-    Batch batch(parser.fields(), 1);
-    Image rgb({}, 3);
-    const bool was_read = prediction.attempt(image.path, [&] {
-      const std::string encoded = files.read_all(image.path);
-      const ImageSize stored = read_image_size(encoded);
-      // As `convert` has it: upright, unless the annotations are of the pixels as they are stored.
-      const View view = View::upright(stored, image.listed_size == stored ? 1 : exif_orientation(encoded));
-      ImagePart pixels = decode_part(encoded, parser.decoding(stored));
-      if (job.draws_pictures) rgb = view.turn(pixels.whole == stored ? pixels.rgb : decode_rgb(encoded));
-      batch.notes[0] = {.present = true,
-                        .truth = parser.place(ImagePart(view.turn(pixels.rgb)), view.size(), batch, 0)};
-    });
-    if (!was_read) return;
-    std::vector<CocoObject> found = find_objects(weights, batch, /*with_losses=*/false).objects[0];
-    for (CocoObject& object : found) {
-      object.image_id = image.id;
-      results.add(object, image.path, names.contains(object.category_id) ? names.at(object.category_id) : "");
+  const auto place = [&](const InputImage& image, Batch& batch, std::int64_t row) {
+    const View view = view_of(image);
+    const ImagePart pixels = decode_part(image.encoded, parser.decoding(read_image_size(image.encoded)));
+    batch.notes[row].truth = parser.place(ImagePart(view.turn(pixels.rgb)), view.size(), batch, row);
+  };
+  const auto run = [&](const std::vector<InputImage>& images, const Batch& batch) {
+    auto found = find_objects(weights, batch, /*with_losses=*/false).objects;
+    for (std::int64_t row = 0; row < batch.size(); ++row) {
+      for (CocoObject& object : found[row]) {
+        object.image_id = images[row].id;
+        results.add(object, images[row].name, names.contains(object.category_id) ? names.at(object.category_id) : "");
+      }
     }
     if (!job.draws_pictures) return;
-    draw_detections(rgb, found, names, job.min_drawn_score);
-    const std::string picture = join_path(job.output, image.stem + ".pred.png");
-    files.publish(picture, encode_png(rgb));
-    prediction.heartbeat.wrote(picture);
-  });
+    const auto picture_of = [&](const InputImage& image) { return join_path(job.output, image.stem + ".pred.png"); };
+    parallel_for(batch.size(), [&](std::int64_t row) {
+      Image rgb = view_of(images[row]).turn(decode_rgb(images[row].encoded));
+      draw_detections(rgb, found[row], names, job.min_drawn_score);
+      files.publish(picture_of(images[row]), encode_png(rgb));
+    });
+    for (const InputImage& image : images) prediction.heartbeat.wrote(picture_of(image));
+  };
+  predict_images(
+      prediction,
+      {.fields = parser.fields(), .annotations = annotated ? &annotations : nullptr, .place = place, .run = run});
   results.publish();
   prediction.heartbeat.wrote(results_path);
+}
+
+NamedTensors DetectionTask::serve(const Pass& pass, const Tensor& image) const {
+  const auto [input, scale] = frame_image(image, eval_parser().framing());
+  const Detections detections = detect(pass, {{DetectionEvalParser::kImage, input}}, /*with_losses=*/false);
+  const Selection& found = detections.found;
+  const Tensor real = (found.classes[0] > 0).nonzero().squeeze(1);
+  const auto of_real = [&](const Tensor& padded) { return padded[0].index_select(0, real); };
+  const Tensor boxes = of_real(found.boxes / scale.repeat(2));
+  NamedTensors outputs{
+      {"boxes", at::stack({boxes.select(1, 1), boxes.select(1, 0), boxes.select(1, 3), boxes.select(1, 2)}, 1)},
+      {"classes", of_real(found.classes)},
+      {"scores", of_real(found.scores)}};
+  if (detections.masks.defined()) outputs["masks"] = paste_masks(of_real(detections.masks), boxes, image);
+  return outputs;
 }
 
 }  // namespace headway

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "formats/audio_record.h"
-#include "records/file_window.h"
+#include "input/input_files.h"
 #include "train/run_context.h"
 
 namespace headway {
@@ -32,12 +32,6 @@ Stereo clean_piece(const TrainedDenoiser& denoiser, const Sound& noisy, std::int
   return stereo;
 }
 
-bool holds_records(FileSystem& files, const std::string& path) {
-  const auto file = files.open(path);
-  return path.find(".tfrecord") != std::string::npos || FileWindow(*file, kHeaderBytes).record_end(0) ||
-         detect_compression(*file) != Compression::kNone;
-}
-
 class SoundPredictor {
  public:
   SoundPredictor(const TrainedDenoiser& denoiser, Prediction& prediction)
@@ -51,9 +45,7 @@ class SoundPredictor {
         sound = open_sound(prediction_.files, input.path);
         return;
       }
-      const DataConfig data{
-          .key = "inputs", .patterns = {input.path}, .inflate_cache_bytes = InflateCache::kDefaultMiB << 20};
-      shards = std::make_unique<ShardSet>(prediction_.files, data, prediction_.heartbeat.pulse());
+      shards = open_records(prediction_.files, input.path, prediction_.heartbeat.pulse());
       shards->report_gaps(0);
     });
     if (sound) write(*sound, input.stem, input.path);
@@ -73,8 +65,7 @@ class SoundPredictor {
     const std::int64_t rate = denoiser_.config.unstored_rate;
     if (auto streamed = open_noisy_record(file.shard->open(), file.index.extent(place), rate))
       return std::move(*streamed);
-    const auto [framed, repair] = shards.read(record);
-    if (repair) log_warning(concat("healed ", shards.describe(record), " in memory (", repair->describe(), ")"));
+    const std::string framed = read_healed(shards, record);
     return read_noisy_record(Example(payload_of(framed)), rate);
   }
 
@@ -114,8 +105,11 @@ Sound denoised(const TrainedDenoiser& denoiser, const Sound& noisy) {
 
 void predict_sound(const TrainedDenoiser& denoiser, Prediction& prediction) {
   SoundPredictor predictor(denoiser, prediction);
-  prediction.for_each(list_input_files(prediction.files, prediction.job.inputs, {".wav", ".flac", ".tfrecord"}),
-                      [&](const InputFile& input) { predictor.predict(input); });
+  const auto inputs = list_input_files(prediction.files, prediction.job.inputs, {".wav", ".flac", ".tfrecord"});
+  for (std::int64_t i = 0; i < std::ssize(inputs); ++i) {
+    prediction.reach(i, std::ssize(inputs));
+    predictor.predict(inputs[i]);
+  }
 }
 
 }  // namespace headway

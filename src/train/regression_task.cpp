@@ -7,11 +7,11 @@
 #include "formats/csv.h"
 #include "formats/value_table.h"
 #include "input/experiment_input.h"
-#include "input/input_files.h"
 #include "input/regression_parser.h"
 #include "metrics/errors.h"
 #include "models/regressor.h"
-#include "train/predict.h"
+#include "ops/framing.h"
+#include "train/predict_images.h"
 
 namespace headway {
 namespace {
@@ -154,19 +154,27 @@ class RegressionTask final : public Task {
 
   void predict(const Weights& weights, Prediction& prediction) const override {
     ValueTable table("file", config_.label_shape);
-    prediction.for_each(
-        list_image_files(prediction.files, prediction.job.inputs, nullptr), [&](const InputFile& image) {
-          Batch batch(eval_parser_.fields(), 1);
-          const bool was_read = prediction.attempt(image.path, [&] {
-            const std::string encoded = prediction.files.read_all(image.path);
-            eval_parser_.place(decode_part(encoded, eval_parser_.decoding(encoded)), {}, batch, 0);
-          });
-          if (!was_read) return;
-          const Tensor values =
-              model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage)).cpu();
-          table.add(image.path, floats_of(values));
-        });
+    predict_images(
+        prediction,
+        {.fields = eval_parser_.fields(),
+         .image_key = config_.image_key,
+         .place =
+             [&](const InputImage& image, Batch& batch, std::int64_t row) {
+               eval_parser_.place(decode_part(image.encoded, eval_parser_.decoding(image.encoded)), {}, batch, row);
+             },
+         .run =
+             [&](const std::vector<InputImage>& images, const Batch& batch) {
+               const Tensor values =
+                   model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage)).cpu();
+               for (std::int64_t row = 0; row < batch.size(); ++row)
+                 table.add(images[row].name, floats_of(values[row]));
+             }});
     prediction.heartbeat.wrote(table.publish(prediction.files, prediction.job.output, prediction.names));
+  }
+
+  [[nodiscard]] NamedTensors serve(const Pass& pass, const Tensor& image) const override {
+    return {{"values",
+             model_.predict(pass, frame_image(image, eval_parser_.framing()).input).reshape(config_.label_shape)}};
   }
 
  private:

@@ -61,6 +61,8 @@ class Task {
 
   // Throws UserError if a record's names for its labels contradict those that training has seen.
   virtual void check_names(const ClassNames& /*trained*/, const ClassNames& /*found*/) const {}
+  // Those that training has seen, and those in the settings.
+  [[nodiscard]] virtual ClassNames class_names(ClassNames seen) const { return seen; }
   // Fits starting weights of another convention to the model.
   virtual void adapt(StoredWeights& /*stored*/) const {}
   // Sets the weights of a new model that describe its training data.
@@ -76,6 +78,9 @@ class Task {
 
   // Writes what it makes of the job's inputs into its output folder.
   virtual void predict(const Weights& weights, Prediction& prediction) const = 0;
+  // The same for one input of any size, in tensor operations alone, as ONNX gets it: an image's bytes [H, W, 3], or
+  // a sound [2, samples].
+  [[nodiscard]] virtual NamedTensors serve(const Pass& pass, const Tensor& input) const = 0;
 };
 
 // Throws UserError for a setting that is wrong or not supported.

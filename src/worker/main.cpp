@@ -7,7 +7,7 @@
 
 int main() {
   using namespace headway;
-  if (access("/proc/self/fd/3", F_OK) == 0) run_worker("");
+  if (access("/proc/self/fd/3", F_OK) == 0) run_worker();
   log_error(UserError("headway-worker is started by `headway`, not by hand", "", "see `headway --help`"));
   return static_cast<int>(ExitCode::kBadRequest);
 }

@@ -58,7 +58,6 @@ std::optional<ExitCode> check_first(const Job& job, const ConfigTree& tree, cons
 
 ExitCode dispatch(const Job& job, Heartbeat& heartbeat, const Replicas& ranks,
                   const std::shared_ptr<HostedAccelerator>& tpu) {
-  if (job.command == "predict") return predict(all_files(), heartbeat, job);
   const ConfigTree tree = ConfigTree::deserialize(job.config);
   require_same_job(job, tree, ranks);
   DataSets data(all_files(), tree, job.model_dir, heartbeat.pulse(), ranks);
@@ -93,11 +92,11 @@ Error unexpected(const std::string& what) {
                                : "please report this, with the command and its output");
 }
 
-ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group, XlaCall xla) {
+ExitCode run_job(const Job& job, Heartbeat& heartbeat, const Host& host) {
   std::unique_ptr<Replicas> ranks;
   const auto report = [&](const std::string& code, const Error& error, Verdict verdict = Verdict::kStopped) {
     if (error.code() == ExitCode::kInterrupted) return error.code();
-    if (group.empty()) {
+    if (host.group.empty()) {
       log_error(error);
       heartbeat.failed(code, error, verdict);
     } else {
@@ -107,8 +106,10 @@ ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group,
     return error.code();
   };
   try {
-    const auto tpu = xla != nullptr ? adopt_xla_runtime(xla, heartbeat) : nullptr;
-    if (!group.empty()) ranks = adopt_process_group(group, heartbeat, tpu);
+    if (job.command == "predict") return predict(all_files(), heartbeat, job);
+    if (job.command == "export") return export_model(all_files(), heartbeat, job, host.onnx);
+    const auto tpu = host.xla != nullptr ? adopt_xla_runtime(host.xla, heartbeat) : nullptr;
+    if (!host.group.empty()) ranks = adopt_process_group(host.group, heartbeat, tpu);
     if (ranks) log_as_rank(ranks->rank());
     return dispatch(job, heartbeat, ranks ? *ranks : no_replicas(), tpu);
   } catch (const RankLost& error) {
@@ -130,7 +131,7 @@ ExitCode run_job(const Job& job, Heartbeat& heartbeat, const std::string& group,
 
 }  // namespace
 
-void run_worker(const std::string& group, XlaCall xla) {
+void run_worker(const Host& host) {
   catch_stop_signals();
   answer_stack_requests();
   raise_open_file_limit();  // Each compressed shard keeps its inflated copy open.
@@ -138,7 +139,7 @@ void run_worker(const std::string& group, XlaCall xla) {
   heartbeat.phase("starting");
   const Job job = deserialize_job({std::istreambuf_iterator<char>(std::cin), {}});
   // All output is flushed, and tearing LibTorch down would only take time.
-  std::_Exit(static_cast<int>(run_job(job, heartbeat, group, xla)));
+  std::_Exit(static_cast<int>(run_job(job, heartbeat, host)));
 }
 
 }  // namespace headway

@@ -2,13 +2,19 @@
 
 #include <string>
 
+#include "train/export.h"
 #include "train/tpu.h"
 
 namespace headway {
 
-// The life of a worker process: it reads its job from stdin, does it, reports any failure, and exits. `group` names
-// the c10d process group that its host has joined, and is empty for a worker that is alone. `xla` is null unless that
-// host has started a TPU.
-[[noreturn]] void run_worker(const std::string& group, XlaCall xla = nullptr);
+// What a Python host brings. The native one has none of it.
+struct Host {
+  std::string group;  // The name of the c10d process group that it has joined.
+  XlaCall xla = nullptr;
+  OnnxCall onnx = nullptr;
+};
+
+// The life of a worker process: it reads its job from stdin, does it, reports any failure, and exits.
+[[noreturn]] void run_worker(const Host& host = {});
 
 }  // namespace headway

@@ -11,10 +11,10 @@ struct Steps {
     try {
       for (const auto& [loss, squares] : losses_and_squares) {
         record.next_sample = 2 * ++record.step;
-        guard.add(
-            {.loss_names = {"total_loss"},
-             .row = floats({loss, squares, std::isfinite(loss) && !overflows ? 1.0F : 0.0F, overflows ? 1.0F : 0.0F})},
-            {record.step});
+        guard.add({.loss_names = {"total_loss"},
+                   .row = floats(std::vector{loss, squares, std::isfinite(loss) && !overflows ? 1.0F : 0.0F,
+                                             overflows ? 1.0F : 0.0F})},
+                  {record.step});
         if (record.step % interval == 0) review();
       }
       review();

@@ -81,7 +81,8 @@ Selection Ssd::detect(const SsdOutput& output, Form form) const {
             .classes = classes + 1,
             .nms_unsettled = best.new_zeros({})};
   }
-  const Tensor best = top_indices(scores, std::min(nms.candidates, kMostPortableCandidates));  // [B, K, T]
+  if (form != Form::kExported) nms.candidates = std::min(nms.candidates, kMostPortableCandidates);
+  const Tensor best = top_indices(scores, nms.candidates);  // [B, K, T]
   Selection kept = suppress(gather_rows(decoded.unsqueeze(1).expand({-1, best.size(1), -1, -1}), best),
                             scores.gather(2, best), nms, form);
   kept.boxes = in_pixels(kept.boxes);

@@ -1,4 +1,4 @@
-"""Fetches a model's weights from the Hugging Face hub for the worker: python -m headway.hub OWNER/NAME.
+"""Fetches a model's weights from the Hugging Face hub for the worker: headway_hub.py OWNER/NAME.
 
 Prints a dot whenever bytes arrive, so that a slow download is not taken for a stall. Then comes a line with the path of
 the file in the hub's cache or, with exit code 1, the reason for failing.

@@ -1,0 +1,45 @@
+"""`headway records` as functions. Each takes the command's flags as keywords, and returns its JSON."""
+
+from collections.abc import Sequence
+
+from headway._command import PathLike, Result, error_in, run
+from headway.errors import DataError
+
+Paths = PathLike | Sequence[PathLike]
+
+
+def inspect(paths: Paths, **flags: object) -> Result:
+    """Damage is part of the answer, and raises nothing."""
+    return run("records inspect", paths, flags)[1]
+
+
+def verify(paths: Paths, **flags: object) -> Result:
+    """Damage is part of the answer, and raises nothing."""
+    return run("records verify", paths, flags)[1]
+
+
+def repair(path: PathLike, *, output: PathLike, **flags: object) -> Result:
+    """Raises DataError if anything is lost, once the rest is written."""
+    code, result = run("records repair", path, {"output": output, **flags})
+    if code != 0:
+        raise DataError(
+            f"{result['lost_bytes']} bytes are lost", str(path), "give a copy of the file as replica", result
+        )
+    return result
+
+
+def protect(paths: Paths, **flags: object) -> Result:
+    """Raises DataError for a damaged shard, once the others are finished."""
+    return _write_sidecars("protect", paths, flags)
+
+
+def index(paths: Paths, **flags: object) -> Result:
+    """Raises DataError for a damaged shard, once the others are finished."""
+    return _write_sidecars("index", paths, flags)
+
+
+def _write_sidecars(kind: str, paths: Paths, flags: dict[str, object]) -> Result:
+    code, result = run(f"records {kind}", paths, flags)
+    if code != 0:
+        raise error_in(result, DataError)
+    return result

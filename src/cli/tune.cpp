@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <set>
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/process_info.h"
+#include "base/resources.h"
+#include "base/text.h"
+#include "cli/json_output.h"
+#include "cli/run_flags.h"
+#include "config/experiments.h"
+#include "config/overrides.h"
+#include "config/search_space.h"
+#include "health/attendance.h"
+#include "health/held_out.h"
+#include "storage/pattern.h"
+#include "storage/url.h"
+
+namespace headway {
+namespace {
+
+struct TuneFlags {
+  RunFlags run;
+  std::vector<std::string> program;
+  std::string space, metric, goal, sampler = "tpe";
+  std::int64_t trials = 0, parallel = 1, seed = 0;
+  bool prunes = true;
+};
+
+std::string flag_name(const std::string& flag) { return flag.substr(2, flag.find('=') - 2); }
+
+// Those that describe one run, and not the search. The budget is the whole search's.
+std::vector<std::string> flags_of_a_trial(const Command& command) {
+  const std::set<std::string> own{"space", "metric",  "goal",      "sampler", "trials",  "parallel",  "search_seed",
+                                  "prune", "noprune", "model_dir", "json",    "on_exit", "max_hours", "max_cost"};
+  std::vector<std::string> flags;
+  for (const std::string& flag : command.given_flags()) {
+    if (own.contains(flag_name(flag))) continue;
+    if (!flag.ends_with("=") || flag.find('=') + 1 < flag.size()) flags.push_back(flag);
+  }
+  return flags;
+}
+
+std::string usual_metric(const ConfigTree& tree) {
+  const Family family = family_of(tree.experiment());
+  if (family == Family::kAudioDenoising) return "si_sdr_improvement";
+  if (family == Family::kImageRegression) return "mae";
+  if (family == Family::kClassification) return "top_1_accuracy";
+  return family == Family::kMaskRcnn && Section(tree, "task.model").flag("include_mask") ? "mask_AP" : "AP";
+}
+
+// Each end of each range, and each choice, must be a value that the run takes.
+void check_against(const RunFlags& flags, const std::vector<Dimension>& space) {
+  const bool searches_types =
+      std::ranges::any_of(space, [](const Dimension& one) { return one.key.ends_with(".type"); });
+  for (const Dimension& dimension : space) {
+    std::set<std::string> outcomes;
+    for (const std::string& value : dimension.values) {
+      const ConfigTree tree = flags.tree_with(parse_pairs(concat(dimension.key, "=", value), dimension.origin));
+      outcomes.insert(tree.to_yaml());
+      // A schedule of another type may need the other searched keys to be whole.
+      if (!searches_types) std::ignore = read_run_config(tree);
+    }
+    if (outcomes.size() == 1 && dimension.values.size() > 1 && !searches_types) {
+      throw UserError(dimension.key + " has no effect on this run", dimension.origin,
+                      "search a key that the run's params.yaml shows, such as one under the `type` that it uses");
+    }
+  }
+}
+
+void describe_runs(TuneFlags& flags, const std::vector<Dimension>& space, Json& request) {
+  const RunFlags::Run run = flags.run.resolve();
+  check_against(flags.run, space);
+  if (!trains(parse_mode(run.mode))) throw UserError("each trial must train", "--mode", "leave it out");
+  if (flags.metric.empty() && run.mode == "train") {
+    throw UserError("the run is never evaluated, so its trials cannot be compared", "",
+                    "set task.validation_data.input_path, or name a training loss with --metric");
+  }
+  if (flags.metric.empty()) flags.metric = usual_metric(run.tree);
+  request["gpus"] = run.launch.device == "cuda" ? count_gpus() : 0;
+}
+
+void describe_program(const TuneFlags& flags, const std::vector<Dimension>& space, Json& request) {
+  if (flags.metric.empty())
+    throw UserError("--metric is required with a command", "", "name a tag of its events, or a value in its log");
+  for (const Dimension& dimension : space) {
+    if (join(flags.program).find("{" + dimension.key + "}") != std::string::npos) continue;
+    throw UserError(concat("the command has no {", dimension.key, "}"), dimension.origin,
+                    "put it where that value goes");
+  }
+  for (const std::string flag : request["flags"]) {
+    if (flag_name(flag) != "price_per_hour" && flag_name(flag) != "early_stop")
+      throw UserError(concat("--", flag_name(flag), " does not apply to a command of your own"), "",
+                      "put it after the --");
+  }
+  request["gpus"] = count_gpus();
+}
+
+// What python/headway/search reads.
+Json make_request(TuneFlags& flags, const Command& command) {
+  const std::string folder = flags.run.model_dir().empty() ? "search" : flags.run.model_dir();
+  if (is_in_bucket(folder))
+    throw UserError("a study needs a file system with locks", folder, "give --model_dir a folder on a disk or on NFS");
+  if (flags.sampler != "tpe" && flags.sampler != "random")
+    throw UserError("unknown sampler " + flags.sampler, "--sampler", "choose tpe or random");
+  if (!flags.goal.empty() && flags.goal != "min" && flags.goal != "max")
+    throw UserError("unknown goal " + flags.goal, "--goal", "choose min or max");
+  ConfigTree meter("tune", built_in_settings("schema/common"));
+  meter.apply(flags.run.meter().assignments());
+  const Budget budget = read_health_config(meter).budget;
+  if (flags.trials == 0 && !budget.max_hours && !budget.max_cost)
+    throw UserError("the search has no end", "", "give --trials, --max_hours, or --max_cost with --price_per_hour");
+  const double paid_hours =
+      budget.max_cost && budget.price_per_hour ? *budget.max_cost / *budget.price_per_hour : INFINITY;
+
+  const std::vector<Dimension> space = read_search_space(all_files(), flags.space);
+  Json request{{"headway", program_folder() / "headway"},
+               {"folder", folder},
+               {"flags", flags_of_a_trial(command)},
+               {"program", flags.program},
+               {"trials", flags.trials},
+               {"parallel", flags.parallel},
+               {"seed", flags.seed},
+               {"sampler", flags.sampler},
+               {"prunes", flags.prunes},
+               {"cores", available_resources().cores},
+               {"hours", std::min(budget.max_hours.value_or(INFINITY), paid_hours)},
+               {"price_per_hour", budget.price_per_hour ? Json(*budget.price_per_hour) : Json()}};
+  flags.program.empty() ? describe_runs(flags, space, request) : describe_program(flags, space, request);
+  for (const Dimension& dimension : space) {
+    Json& entry = request["space"][dimension.key][dimension.kind];
+    for (const std::string& value : dimension.values)
+      entry.push_back(dimension.kind == "choice" ? Json(value) : Json(as_number(value).value_or(0)));
+  }
+  request["metric"] = flags.metric;
+  request["maximizes"] = flags.goal.empty() ? is_higher_better(flags.metric) : flags.goal == "max";
+  return request;
+}
+
+ExitCode tune(TuneFlags& flags, const Command& command, bool json) {
+  const std::string request = make_request(flags, command).dump(-1, ' ', false, Json::error_handler_t::replace);
+  catch_stop_signals();
+  ChildProcess search(python_command("headway_tune.py"), {.input = request});
+  std::string output;
+  for (SignalRelay relay; search.read(output, kTickMs);) relay.forward([&](int number) { search.signal(number); });
+  const int ending = search.wait();
+  const Json answer = Json::parse(output, nullptr, false);
+  if (!answer.is_object())
+    throw IoError("the search " + describe_ending(ending), "", "run the same command again to go on");
+  const auto code = static_cast<ExitCode>(answer.at("exit").get<int>());
+  if (answer.contains("error"))
+    throw Error(code, answer["error"]["message"], answer["error"]["where"], answer["error"]["hint"]);
+  json ? print_json(answer.at("result")) : print_result(answer.at("table"));
+  return code;
+}
+
+}  // namespace
+
+void add_tune(Command& root) {
+  Command command = root.subcommand("tune", "Search for better settings. Run the same command again to resume");
+  const auto flags = std::make_shared<TuneFlags>();
+  command.option("command", flags->program,
+                 "After --, a program of your own, with {KEY} for each setting and {trial_dir}");
+  command.option("--space", flags->space,
+                 "A YAML file of KEY: {uniform|log|integer: [LOW, HIGH]} or KEY: {choice: [A, B]}",
+                 Command::Need::kRequired);
+  command.option("--trials", flags->trials,
+                 "How many, over all starts and machines; --max_hours and --max_cost end it too", 1, 1'000'000);
+  command.option("--metric", flags->metric, "The score whose last value counts (default: the model's main one)");
+  command.option("--goal", flags->goal, "min or max (default: by the metric's name)");
+  command.option("--sampler", flags->sampler, "tpe (the default) or random");
+  command.option("--parallel", flags->parallel, "Trials at once, which divide this machine's cores and GPUs", 1, 256);
+  command.option("--search_seed", flags->seed, "Of the sampler", 0, INT32_MAX);
+  command.flag("prune", flags->prunes, "End trials that are behind the median (the default); --noprune finishes all");
+  flags->run.add_to(command, /*needs_model_dir=*/false);
+  command.on_run(
+      "headway tune --experiment audio_denoising --config_file data.yaml --model_dir search --space space.yaml "
+      "--trials 12",
+      [=](bool json) { return tune(*flags, command, json); },
+      [=](ExitCode code, bool json) {
+        return flags->run.meter().finish(code, code == ExitCode::kOk ? "finished" : "stopped", flags->run.model_dir(),
+                                         json);
+      });
+}
+
+}  // namespace headway

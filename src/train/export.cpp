@@ -1,0 +1,42 @@
+#include "train/export.h"
+
+#include <ATen/core/grad_mode.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "ops/tracing.h"
+#include "train/run_context.h"
+#include "train/trained_model.h"
+
+namespace headway {
+
+ExitCode export_model(FileSystem& files, Heartbeat& heartbeat, const Job& job, OnnxCall onnx) {
+  TrainedModel model = open_trained_model(files, job, heartbeat.pulse());
+  const auto file = files.stage(job.output);  // A path that cannot be written shows before the work.
+  log_info("exporting " + model.path);
+  const WeightTraits notes = export_notes(model);
+  if (job.format == "onnx") {
+    heartbeat.phase("compiling the graph");
+    for (Tensor& weight : model.weights) weight = weight.contiguous();
+    set_served([&](const Tensor& input) {
+      const at::NoGradGuard no_grad;
+      return model.task->serve(
+          {.weights = model.weights, .training = false, .form = Form::kExported, .dtype = at::kFloat}, input);
+    });
+    std::size_t size = 0;
+    const char* bytes = onnx(nlohmann::json(notes).dump().c_str(), &size);
+    if (size == 0)
+      throw IoError(concat("cannot make the ONNX graph: ", bytes), "", "please report this, with the command");
+    file->append({bytes, size});
+  } else {
+    file->append(serialize_tensors(name_weights(model.task->layout(), model.weights), notes));
+  }
+  stop_if_signalled();
+  heartbeat.phase("saving " + job.output);
+  file->publish();
+  heartbeat.wrote(job.output);
+  return ExitCode::kOk;
+}
+
+}  // namespace headway

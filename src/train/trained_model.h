@@ -1,0 +1,25 @@
+#pragma once
+
+#include "config/job.h"
+#include "train/run_record.h"
+#include "train/task.h"
+
+namespace headway {
+
+// What `predict` and `export` work with.
+struct TrainedModel {
+  std::string path;
+  RunRecord record;
+  ConfigTree tree;
+  Backend backend;
+  std::unique_ptr<Task> task;
+  Weights weights;  // The averages, if the run is scored with them.
+};
+
+// The job's model_dir is a run's folder, a checkpoint, an export in safetensors, or a plain ResNet classifier.
+TrainedModel open_trained_model(FileSystem& files, const Job& job, const Pulse& pulse);
+
+// An export's metadata: all that open_trained_model needs besides the weights.
+WeightTraits export_notes(const TrainedModel& model);
+
+}  // namespace headway
