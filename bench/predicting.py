@@ -23,7 +23,7 @@ def time_headway(model: str, picture: Path, folder: Path) -> Timing:
     seconds = []
     for count in (2, 2 + IMAGES[model]):
         copies = [str(shutil.copy(picture, folder / f"{number}.jpg")) for number in range(count)]
-        flags = f"--model_dir={folder}/run", f"--output={folder}/out", "--nopictures"
+        flags = f"--model_dir={folder}/run", f"--output={folder}/out", "--nopictures", "--batch_size=1"
         settings = f"--params_override=runtime.device=cpu,{SETTINGS.get(model, 'runtime.seed=0')}"
         start = time.perf_counter()
         peak = measure([str(PROGRAM), "predict", *flags, settings, *copies], lambda _: None)

@@ -29,7 +29,7 @@ Tensor describe_bins(const Tensor& bins) {
   const Tensor imaginary = bins.select(3, 1);
   const Tensor power = real.square() + imaginary.square();  // [B, 2, T, F]
   const auto around = [](const Tensor& values) {
-    return at::avg_pool2d(values, {2 * kAveragedFrames + 1, 1}, 1, {kAveragedFrames, 0}, false,
+    return at::avg_pool2d(values, {2 * kAveragedFrames + 1, 1}, {1, 1}, {kAveragedFrames, 0}, false,
                           /*count_include_pad=*/false);
   };
   const Tensor level = around(power.mean({1, 3}, true)) + kSilence;  // [B, 1, T, 1]

@@ -98,14 +98,14 @@ Tensor max_pool(const Tensor& input, const PoolWindow& window, Form form) {
   // Its threads take whole images.
   if (is_tuned(input, form) && input.size(0) >= at::get_num_threads())
     return MaxPool::apply(input.contiguous(at::MemoryFormat::ChannelsLast), window);
-  return at::max_pool2d(input, window.side, window.stride,
-                        {padding_before(input.size(2), window), padding_before(input.size(3), window)}, 1,
+  // ONNX wants each size given for both sides.
+  return at::max_pool2d(input, {window.side, window.side}, {window.stride, window.stride}, {padding_before(input.size(2), window), padding_before(input.size(3), window)}, {1, 1},
                         /*ceil_mode=*/window.padding == Padding::kSame);
 }
 
 Tensor mean_pool(const Tensor& input, Form form) {
   if (is_tuned(input, form)) return MeanPool::apply(input);
-  return at::avg_pool2d(input, 3, 1, 1, /*ceil_mode=*/false, /*count_include_pad=*/false);
+  return at::avg_pool2d(input, {3, 3}, {1, 1}, {1, 1}, /*ceil_mode=*/false, /*count_include_pad=*/false);
 }
 
 }  // namespace headway

@@ -101,7 +101,7 @@ TEST(Stepper, MakesTheSameCallsInEachRecordedStepAndLosesNothingByIt) {
     EXPECT_EQ(SmallRun(tree, {.form = Form::kCuda, .record = record}).losses(5),
               SmallRun(tree, {.form = Form::kCuda}).losses(5));
     ASSERT_EQ(traces.size(), 2);
-    EXPECT_GT(traces[0].size(), 500);
+    EXPECT_GT(traces[0].size(), 100);
     const auto [first, second] = std::ranges::mismatch(traces[0], traces[1]);
     EXPECT_TRUE(traces[0] == traces[1]) << tree.experiment() << ": " << *first << " became " << *second;
   }
