@@ -11,7 +11,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -ftree-vectorize -DNDEBUG")
 # Without contraction, scores and resized pixels are the same on every processor.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -ffunction-sections)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -ffunction-sections
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_link_options(LINKER:--gc-sections)
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -42,6 +43,26 @@ function(sources_in variable root)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
+
+# Headers take most of the time to compile and to lint, so up to a dozen files of a folder are compiled as one.
+# Names in unnamed namespaces must therefore differ within a folder.
+option(HEADWAY_UNITY "Compile several files as one" ON)
+function(compile_in_batches)
+  foreach(target IN LISTS ARGN)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ${HEADWAY_UNITY} UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME folder)
+      math(EXPR batch "(${count_${target}_${folder}} + 0) / 12")
+      math(EXPR count_${target}_${folder} "${count_${target}_${folder}} + 1")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${batch})
+    endforeach()
+  endforeach()
+endfunction()
+# Highway includes each of these again for every instruction set.
+file(GLOB highway_sources CONFIGURE_DEPENDS src/ops/*_kernels.cpp src/ops/matmul.cpp src/media/colour.cpp src/media/interpolate.cpp)
+set_source_files_properties(${highway_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(CORE_FOLDERS base storage records media geometry formats config input metrics health convert check)
 set(TENSOR_FOLDERS ops models train worker)
@@ -98,6 +119,7 @@ target_link_libraries(headway-worker PRIVATE headway_tensor)
 # Where dlopen finds the plug-in before the install.
 set_target_properties(headway_tensor PROPERTIES BUILD_RPATH "${PROJECT_BINARY_DIR}")
 
+compile_in_batches(core_archive headway_protobuf headway headway_tensor)
 include(cmake/Install.cmake)
 
 if(NOT SKBUILD)

@@ -16,6 +16,8 @@ sources_in(tensor_tests . ${TENSOR_FOLDERS})
 add_executable(tensor-tests ${tensor_tests})
 target_link_libraries(tensor-tests PRIVATE test_support headway_tensor PkgConfig::HIGHWAY GTest::gmock_main)
 
+compile_in_batches(test_support core-tests tensor-tests)
+
 # The numbers are compiled in, so that the tests run from a bundle too.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS reference/optimizers.json)
 file(READ reference/optimizers.json optimizer_cases)

@@ -4,6 +4,8 @@
 
 namespace headway {
 
+constexpr const char* kNumClasses = "task.model.num_classes";
+
 // What the parts of a check share.
 struct Checking {
   FileSystem& files;

@@ -8,7 +8,6 @@
 namespace headway {
 namespace {
 
-constexpr const char* kNumClasses = "task.model.num_classes";
 constexpr std::int64_t kImageNetClasses = 1001;
 
 std::string label_text(const Census::Class& found) {

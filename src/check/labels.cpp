@@ -7,7 +7,6 @@
 namespace headway {
 namespace {
 
-constexpr const char* kNumClasses = "task.model.num_classes";
 constexpr std::int64_t kNoLabel = DetectionRecord::Object::kNoLabel;
 
 std::string some_of(const std::vector<std::string>& names) {

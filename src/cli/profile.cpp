@@ -72,7 +72,7 @@ double peak_mib() {
   return static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
-void print_as_json(const Profile& profile) {
+void print_profile_as_json(const Profile& profile) {
   Json stages;
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     if (profile.stages[i] > 0)
@@ -87,7 +87,7 @@ void print_as_json(const Profile& profile) {
               {"peak_memory_mb", peak_mib()}});
 }
 
-void print_as_table(const Profile& profile) {
+void print_profile_as_table(const Profile& profile) {
   print_result(fmt::format("{:.1f} samples a second ({} in {:.2f} s, on {}; peak memory {:.0f} MiB)", profile.rate(),
                            count_of(profile.samples, "sample"), profile.seconds, count_of(profile.threads, "thread"),
                            peak_mib()));
@@ -105,7 +105,7 @@ ExitCode profile(const ProfileRequest& request, bool json) {
   const RunFlags::Run run = request.run.resolve(/*needs_device=*/false);
   const bool training = trains(parse_mode(run.mode));
   Feed feed(all_files(), run.tree, training, nullptr, [] {});
-  (json ? print_as_json : print_as_table)(measure(feed, training, request.batches));
+  (json ? print_profile_as_json : print_profile_as_table)(measure(feed, training, request.batches));
   return ExitCode::kOk;
 }
 

@@ -49,7 +49,7 @@ GridAnchorConfig read_grid_anchors(const Section& anchor) {
   return config;
 }
 
-SsdLossConfig read_losses(const Section& losses) {
+SsdLossConfig read_ssd_losses(const Section& losses) {
   return {.alpha = losses.is_null("focal_loss_alpha") ? std::nullopt
                                                       : std::optional(losses.number("focal_loss_alpha", 0, 1)),
           .gamma = losses.number("focal_loss_gamma", 0),
@@ -102,7 +102,7 @@ SsdConfig read_ssd_config(const ConfigTree& tree) {
                    .size_scale = static_cast<float>(model.number("box_coder.size_scale", 1e-3))},
       .max_instances = parser.integer("max_num_instances", 1, kMaxBoxes),
       .augmentations = read_augmentations(parser, "augmentations"),
-      .losses = read_losses(task / "losses"),
+      .losses = read_ssd_losses(task / "losses"),
       .l2_weight_decay = task.flag("losses.add_regularization") ? largest_weight_decay(model / "layers") : 0,
       .detections = read_nms(model / "detection_generator", "", "max_num_detections"),
       .detections_per_class = model.integer("detection_generator.max_per_class", 1, kMaxBoxes)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numbers>
 #include <string>
 
 #include "base/random.h"
@@ -16,6 +17,8 @@ struct SyntheticRequest {
 
 // Generated records for the experiment, by the plan's seed.
 Converted convert_synthetic(FileSystem& files, const SyntheticRequest& request, const ShardPlan& plan);
+
+constexpr float kTurn = 2 * std::numbers::pi_v<float>;
 
 struct Generated {
   std::string record;

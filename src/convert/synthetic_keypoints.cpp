@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 
 #include "convert/synthetic.h"
 #include "formats/regression_record.h"
@@ -10,15 +9,14 @@
 namespace headway {
 namespace {
 
-constexpr std::int64_t kSide = 540, kPoints = 45;
-constexpr float kTurn = 2 * std::numbers::pi_v<float>;
+constexpr std::int64_t kCanvasSide = 540, kPoints = 45;
 
 using Tint = std::array<float, 3>;
 
 // Paints a disc, whose rim is blended so that its centre shows to a fraction of a pixel.
 void paint_disc(Image& rgb, float centre_x, float centre_y, float radius, const Tint& tint) {
   const auto from = [&](float centre) { return std::max(0L, std::lrint(centre - radius - 1)); };
-  const auto to = [&](float centre) { return std::min(kSide, std::lrint(centre + radius + 2)); };
+  const auto to = [&](float centre) { return std::min(kCanvasSide, std::lrint(centre + radius + 2)); };
   for (std::int64_t y = from(centre_y); y < to(centre_y); ++y) {
     for (std::int64_t x = from(centre_x); x < to(centre_x); ++x) {
       const float distance = std::hypot(static_cast<float>(x) - centre_x, static_cast<float>(y) - centre_y);
@@ -31,14 +29,14 @@ void paint_disc(Image& rgb, float centre_x, float centre_y, float radius, const 
 
 // The grain makes the JPEG as large, and as slow to decode, as a photograph's.
 Image background(Random random) {
-  Image rgb({.height = kSide, .width = kSide}, 3);
+  Image rgb({.height = kCanvasSide, .width = kCanvasSide}, 3);
   const Tint top{random.uniform(0, 30, 110), random.uniform(1, 30, 110), random.uniform(2, 30, 110)};
   const Tint bottom{random.uniform(3, 30, 110), random.uniform(4, 30, 110), random.uniform(5, 30, 110)};
   const Random noise = random.fork("noise");
-  for (std::int64_t y = 0; y < kSide; ++y) {
-    const float down = static_cast<float>(y) / kSide;
-    for (std::int64_t x = 0; x < kSide; ++x) {
-      const float grain = noise.uniform(y * kSide + x, -12, 12);
+  for (std::int64_t y = 0; y < kCanvasSide; ++y) {
+    const float down = static_cast<float>(y) / kCanvasSide;
+    for (std::int64_t x = 0; x < kCanvasSide; ++x) {
+      const float grain = noise.uniform(y * kCanvasSide + x, -12, 12);
       for (int c = 0; c < 3; ++c)
         rgb.at(y, x)[c] = static_cast<std::uint8_t>(top[c] + (bottom[c] - top[c]) * down + grain);
     }
@@ -50,8 +48,8 @@ Image background(Random random) {
 void draw_figure(Image& rgb, Random random, const Tint& tint, std::span<double> labels) {
   const float across = random.uniform(0, 50, 110);
   const float down = across * random.uniform(1, 0.5F, 0.9F);
-  const float centre_x = random.uniform(2, across + 12, kSide - across - 12);
-  const float centre_y = random.uniform(3, across + 12, kSide - across - 12);
+  const float centre_x = random.uniform(2, across + 12, kCanvasSide - across - 12);
+  const float centre_y = random.uniform(3, across + 12, kCanvasSide - across - 12);
   const float tilt = random.uniform(4, -kTurn / 8, kTurn / 8);
   for (std::int64_t point = 0; point < kPoints; ++point) {
     const float angle = kTurn * static_cast<float>(point) / kPoints;

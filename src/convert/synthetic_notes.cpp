@@ -1,5 +1,4 @@
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "convert/synthetic.h"
@@ -9,7 +8,6 @@ namespace headway {
 namespace {
 
 constexpr std::int64_t kRate = 8000, kNotes = 4, kHarmonics = 6;
-constexpr float kTurn = 2 * std::numbers::pi_v<float>;
 
 Stereo hum(Random random) {
   constexpr std::int64_t kNoteFrames = kRate / kNotes;

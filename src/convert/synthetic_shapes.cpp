@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 #include <deque>
-#include <numbers>
 
 #include "convert/synthetic.h"
 #include "formats/detection_record.h"
@@ -14,7 +13,6 @@ namespace {
 
 constexpr std::int64_t kSide = 256;
 constexpr ImageSize kSize{.height = kSide, .width = kSide};
-constexpr float kTurn = 2 * std::numbers::pi_v<float>;
 
 struct Kind {
   std::string_view name;

@@ -10,13 +10,13 @@ namespace headway {
 namespace {
 
 constexpr std::array<const char*, 2> kSides{"_left", "_right"};
-constexpr std::string_view kRate = "sample_rate", kName = "name";
+constexpr std::string_view kRate = "sample_rate", kSoundName = "name";
 constexpr std::int64_t kLargestSmallEntry = 4096;
 
 std::string key_of(const std::string& kind, std::size_t side) { return kind + kSides.at(side); }
 
 NoisyRecord describe(const Example& example, std::int64_t frames, std::int64_t unstored_rate) {
-  const auto& names = example.any(kName).bytes;
+  const auto& names = example.any(kSoundName).bytes;
   return {.sound = {.rate = audio_rate(example, unstored_rate), .frames = frames},
           .name = std::string(names.empty() ? "" : names[0])};
 }
@@ -76,7 +76,7 @@ std::string serialize_audio_record(const Stereo& noisy, const Stereo* clean, std
     if (clean != nullptr) example.add_floats(key_of("clean", side), clean->at(side));
   }
   example.add_integers(kRate, {rate});
-  example.add_bytes(kName, {name});
+  example.add_bytes(kSoundName, {name});
   return example.serialize();
 }
 

@@ -7,15 +7,15 @@
 namespace headway {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr const char* kFileName = "best.json";
+constexpr int kBestVersion = 1;
+constexpr const char* kBestFile = "best.json";
 
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestCheckpoint, step, value, metric, data, last_step, is_highest, folder)
 
 std::optional<BestCheckpoint> read_best(FileSystem& files, const std::string& model_dir) {
-  const std::string path = join_path(model_dir, kFileName);
+  const std::string path = join_path(model_dir, kBestFile);
   if (!files.stat(path)) return std::nullopt;
   try {
     return nlohmann::json::parse(files.read_all(path)).get<BestCheckpoint>();
@@ -27,8 +27,8 @@ std::optional<BestCheckpoint> read_best(FileSystem& files, const std::string& mo
 
 void write_best(FileSystem& files, const std::string& model_dir, const BestCheckpoint& best) {
   nlohmann::json stored = best;
-  stored["format_version"] = kFormatVersion;
-  files.publish(join_path(model_dir, kFileName), stored.dump(1) + "\n");
+  stored["format_version"] = kBestVersion;
+  files.publish(join_path(model_dir, kBestFile), stored.dump(1) + "\n");
 }
 
 }  // namespace headway

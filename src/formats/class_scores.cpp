@@ -7,8 +7,8 @@
 namespace headway {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr const char* kFileName = "classes.json";
+constexpr int kScoresVersion = 1;
+constexpr const char* kScoresFile = "classes.json";
 
 }  // namespace
 
@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClassScores::Confusion, truth, predicted, ima
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClassScores, step, classes, confusions)
 
 std::optional<ClassScores> read_class_scores(FileSystem& files, const std::string& folder) {
-  const std::string path = join_path(folder, kFileName);
+  const std::string path = join_path(folder, kScoresFile);
   if (!files.stat(path)) return std::nullopt;
   try {
     return nlohmann::json::parse(files.read_all(path)).get<ClassScores>();
@@ -29,8 +29,8 @@ std::optional<ClassScores> read_class_scores(FileSystem& files, const std::strin
 
 void write_class_scores(FileSystem& files, const std::string& folder, const ClassScores& scores) {
   nlohmann::json stored = scores;
-  stored["format_version"] = kFormatVersion;
-  files.publish(join_path(folder, kFileName),
+  stored["format_version"] = kScoresVersion;
+  files.publish(join_path(folder, kScoresFile),
                 stored.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 

@@ -6,7 +6,8 @@
 namespace headway {
 namespace {
 
-constexpr std::string_view kName = "image/class/text", kSynset = "image/class/synset", kFileName = "image/filename";
+constexpr std::string_view kClassName = "image/class/text", kSynset = "image/class/synset",
+                           kImageName = "image/filename";
 
 }  // namespace
 
@@ -21,8 +22,8 @@ std::string serialize_classification_record(const ClassificationRecord& record) 
   example.add_integers("image/width", {size.width});
   example.add_integers("image/class/label", {record.label});
   example.add_bytes(kSynset, {record.name});
-  example.add_bytes(kName, {record.name});
-  example.add_bytes(kFileName, {record.file_name});
+  example.add_bytes(kClassName, {record.name});
+  example.add_bytes(kImageName, {record.file_name});
   return example.serialize();
 }
 
@@ -42,8 +43,8 @@ ClassificationRecord parse_classification_record(const Example& example, std::st
   };
   return {.image = image,
           .label = example.integers(label_key)[0],
-          .name = text(kName, kSynset),
-          .file_name = text(kFileName, "file_name"),
+          .name = text(kClassName, kSynset),
+          .file_name = text(kImageName, "file_name"),
           .is_from_tfds = label_key == "label"};
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using Object = DetectionRecord::Object;
 
-constexpr std::string_view kImage = "image/encoded";
+constexpr std::string_view kEncodedImage = "image/encoded";
 constexpr std::string_view kSourceId = "image/source_id";
 constexpr std::string_view kFileName = "image/filename";
 constexpr std::string_view kLabel = "image/object/class/label";
@@ -72,7 +72,7 @@ std::string_view describe(BoxFault fault) {
 std::string serialize_detection_record(const DetectionRecord& record) {
   const ImageSize size = read_image_size(record.image);
   ExampleBuilder example;
-  example.add_bytes(kImage, {record.image});
+  example.add_bytes(kEncodedImage, {record.image});
   example.add_bytes("image/format", {is_png(record.image) ? "png" : "jpg"});
   example.add_bytes("image/key/sha256", {sha256_hex(record.image)});
   example.add_bytes(kSourceId, {record.source_id});
@@ -98,8 +98,9 @@ DetectionRecord glance_at_detection_record(const Example& example) {
   const auto item = []<typename Value>(const std::vector<Value>& values, std::size_t i) {
     return i < values.size() ? values[i] : Value();
   };
-  DetectionRecord record{.image = item(example.any(example.features().contains(kImage) ? kImage : "image").bytes, 0),
-                         .file_name = item(example.any(kFileName).bytes, 0)};
+  DetectionRecord record{
+      .image = item(example.any(example.features().contains(kEncodedImage) ? kEncodedImage : "image").bytes, 0),
+      .file_name = item(example.any(kFileName).bytes, 0)};
   for (std::size_t i = 0; i < example.any(kEdges[0].first).floats.size(); ++i) {
     Object& object = record.objects.emplace_back(Object{.label = item(example.any(kLabel).integers, i),
                                                         .name = item(example.any(kName).bytes, i),
@@ -112,7 +113,7 @@ DetectionRecord glance_at_detection_record(const Example& example) {
 DetectionRecord parse_detection_record(const Example& example) {
   const auto first = [&](std::string_view key) { return example.bytes(key).empty() ? "" : example.bytes(key)[0]; };
   DetectionRecord record{
-      .image = example.required_bytes(kImage), .source_id = first(kSourceId), .file_name = first(kFileName)};
+      .image = example.required_bytes(kEncodedImage), .source_id = first(kSourceId), .file_name = first(kFileName)};
   auto& objects = record.objects;
   objects.resize(std::max(example.floats(kEdges[0].first).size(), example.integers(kLabel).size()),
                  {.label = Object::kNoLabel});

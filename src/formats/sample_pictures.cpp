@@ -11,13 +11,13 @@
 namespace headway {
 namespace {
 
-constexpr std::int64_t kSide = 320, kTextHeight = 15;
+constexpr std::int64_t kPictureSide = 320, kCaptionHeight = 15;
 constexpr Colour kWhite{255, 255, 255}, kBlue{37, 99, 201};
 
 Image fitted(const Image& image, ImageSize proportions) {
   const std::int64_t longer = std::max(proportions.height, proportions.width);
-  return resize_by_area(image, {.height = std::max<std::int64_t>(proportions.height * kSide / longer, 1),
-                                .width = std::max<std::int64_t>(proportions.width * kSide / longer, 1)});
+  return resize_by_area(image, {.height = std::max<std::int64_t>(proportions.height * kPictureSide / longer, 1),
+                                .width = std::max<std::int64_t>(proportions.width * kPictureSide / longer, 1)});
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ Image picture_of_detections(const Image& input, ImageSize stored, std::vector<Co
 Image picture_with_lines(const Image& input, const std::vector<std::string>& lines) {
   Image rgb = fitted(input, input.size);
   for (std::int64_t row = 0; const std::string& line : lines)
-    draw_label(rgb, ++row * (kTextHeight + 4), 0, line, kWhite, kTextHeight);
+    draw_label(rgb, ++row * (kCaptionHeight + 4), 0, line, kWhite, kCaptionHeight);
   return rgb;
 }
 
@@ -74,7 +74,7 @@ Image picture_of_values(const Image& input, std::span<const float> predicted, st
 
 Image picture_of_waves(const std::vector<std::pair<std::string, std::span<const float>>>& waves) {
   constexpr std::int64_t kRow = 80;
-  Image rgb({.height = kRow * std::ssize(waves), .width = kSide}, 3);
+  Image rgb({.height = kRow * std::ssize(waves), .width = kPictureSide}, 3);
   std::ranges::fill(rgb.pixels, 240);
   float peak = 1e-9F;
   for (const auto& wave : waves) {
@@ -84,9 +84,9 @@ Image picture_of_waves(const std::vector<std::pair<std::string, std::span<const 
     for (std::int64_t i = 0; i < std::ssize(samples); ++i) {
       const std::int64_t reach = std::isfinite(samples[i]) ? std::lround(samples[i] / peak * (kRow / 2.0 - 1)) : 0;
       for (std::int64_t y = std::min<std::int64_t>(reach, 0); y <= std::max<std::int64_t>(reach, 0); ++y)
-        std::ranges::copy(kBlue, rgb.at(middle - y, i * kSide / std::ssize(samples)));
+        std::ranges::copy(kBlue, rgb.at(middle - y, i * kPictureSide / std::ssize(samples)));
     }
-    draw_label(rgb, middle - kRow / 2, 0, name, kWhite, kTextHeight);
+    draw_label(rgb, middle - kRow / 2, 0, name, kWhite, kCaptionHeight);
     middle += kRow;
   }
   return rgb;

@@ -15,7 +15,7 @@
 namespace headway {
 namespace {
 
-constexpr std::size_t kMostCharts = 9, kMostPictures = 8, kMostRows = 50;
+constexpr std::size_t kMostCharts = 9, kPicturesShown = 8, kMostRows = 50;
 
 constexpr const char* kTableOfNames = R"(<table class="names">)";
 constexpr const char* kStyle = R"(
@@ -127,7 +127,7 @@ std::string pictures(FileSystem& files, const History& history) {
   const bool has_held_out =
       std::ranges::any_of(history.pictures, [](const auto& entry) { return entry.second.is_held_out; });
   for (std::size_t shown = 0; const auto& [tag, picture] : history.pictures) {
-    if (picture.is_held_out != has_held_out || shown++ >= kMostPictures) continue;
+    if (picture.is_held_out != has_held_out || shown++ >= kPicturesShown) continue;
     const std::string png = read_event_picture(*files.open(picture.path), picture.value);
     std::string encoded(BASE64_ENCODE_RAW_LENGTH(png.size()), '\0');
     base64_encode_raw(encoded.data(), png.size(), reinterpret_cast<const std::uint8_t*>(png.data()));

@@ -8,7 +8,7 @@ namespace headway {
 namespace {
 
 constexpr std::size_t kSteps = 11;
-constexpr double kSlowFactor = 1.5, kLeastSeconds = 0.01;
+constexpr double kStragglerFactor = 1.5, kLeastLagSeconds = 0.01;
 
 }  // namespace
 
@@ -28,7 +28,8 @@ std::optional<Stragglers::Slow> Stragglers::slowest() const {
   Slow slow{.rank = most - medians.begin(), .seconds = *most};
   medians.erase(most);
   slow.usual_seconds = median(medians);
-  const bool is_slow = slow.seconds > std::max(kSlowFactor * slow.usual_seconds, slow.usual_seconds + kLeastSeconds);
+  const bool is_slow =
+      slow.seconds > std::max(kStragglerFactor * slow.usual_seconds, slow.usual_seconds + kLeastLagSeconds);
   return is_slow ? std::optional(slow) : std::nullopt;
 }
 

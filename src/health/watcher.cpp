@@ -21,7 +21,7 @@
 namespace headway {
 namespace {
 
-constexpr double kRefreshSeconds = 0.5, kPlainLineSeconds = 300;
+constexpr double kRedrawSeconds = 0.5, kPlainLineSeconds = 300;
 constexpr int kMostLateReads = 64;
 constexpr std::int64_t kFirstLoggedStep = 100;
 
@@ -76,7 +76,7 @@ class Watcher {
       pass_output(child, kTickMs);
       silence_.tick();
       relay_.forward([&](int number) { child.signal(number); });
-      if (since_refresh_.seconds() > kRefreshSeconds) refresh(child);
+      if (since_refresh_.seconds() > kRedrawSeconds) refresh(child);
     }
     if (ending_) log_warning(printable("ending the command: " + ending_->reason.message));
     // A launcher may end before the trainer that it started has saved.
@@ -182,7 +182,7 @@ class Watcher {
   }
 
   std::optional<Finding> reason_to_end(const Status& status) {
-    if (const auto spent = account_.overrun(kRefreshSeconds)) return Finding{Verdict::kStopped, *spent};
+    if (const auto spent = account_.overrun(kRedrawSeconds)) return Finding{Verdict::kStopped, *spent};
     const bool is_useless =
         (is_futile(status.verdict) && trail_.first_new_step()) || status.verdict == Verdict::kStalled;
     if (is_useless && (request_.stops || request_.restarts)) return Finding{status.verdict, status.reasons[0]};

@@ -10,7 +10,6 @@
 namespace headway {
 namespace {
 
-namespace field = classification_field;
 using enum Preprocessing;
 
 // In shares of the full range, for red, green and blue.
@@ -43,11 +42,12 @@ ClassificationParser::ClassificationParser(ClassificationConfig config, bool tra
       training_(training) {}
 
 FieldSpecs ClassificationParser::fields() const {
-  FieldSpecs specs{{field::kImage, floats({config_.input_size.height, config_.input_size.width, 3})},
-                   {field::kLabel, {.type = ElementType::kInt64}}};
-  if (training_ && config_.dropout_rate > 0) specs[field::kDropoutDraws] = floats({config_.feature_count()});
+  FieldSpecs specs{{classification_field::kImage, floats({config_.input_size.height, config_.input_size.width, 3})},
+                   {classification_field::kLabel, {.type = ElementType::kInt64}}};
+  if (training_ && config_.dropout_rate > 0)
+    specs[classification_field::kDropoutDraws] = floats({config_.feature_count()});
   if (training_ && config_.amoeba && config_.amoeba->path_count() > 0)
-    specs[field::kPathDraws] = floats({config_.amoeba->path_count()});
+    specs[classification_field::kPathDraws] = floats({config_.amoeba->path_count()});
   return specs;
 }
 
@@ -168,7 +168,7 @@ void ClassificationParser::parse(const Sample& sample, Batch& batch, std::int64_
                     record.label < 0 ? "label the image; a test set without labels is for `headway predict`"
                                      : "`headway check` finds the highest label; --num_label_classes must be above it");
   }
-  batch.row<std::int64_t>(field::kLabel, row)[0] = record.label;
+  batch.row<std::int64_t>(classification_field::kLabel, row)[0] = record.label;
   SampleNotes& notes = batch.notes[row];
   if (!record.name.empty()) notes.class_names[record.label] = valid_utf8(record.name);
   notes.truth = std::string(record.file_name);
@@ -177,10 +177,11 @@ void ClassificationParser::parse(const Sample& sample, Batch& batch, std::int64_
     sample.begin(Stage::kAugment);
     return pixels;
   };
-  const auto out = batch.row<float>(field::kImage, row);
+  const auto out = batch.row<float>(classification_field::kImage, row);
   if (!training_) return place_centre(record.image, View(read_image_size(record.image)), decode, out);
   place_at_random(record.image, sample.random, decode, out);
-  for (const char* name : {field::kDropoutDraws, field::kPathDraws}) draw_uniforms(name, sample.random, batch, row);
+  for (const char* name : {classification_field::kDropoutDraws, classification_field::kPathDraws})
+    draw_uniforms(name, sample.random, batch, row);
 }
 
 }  // namespace headway

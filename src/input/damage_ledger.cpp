@@ -9,8 +9,8 @@
 namespace headway {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr const char* kFileName = "damage.jsonl";
+constexpr int kLedgerVersion = 1;
+constexpr const char* kLedgerFile = "damage.jsonl";
 constexpr std::int64_t kMostNamed = 20;
 
 void warn_of(std::int64_t count, const std::string& message) {
@@ -20,7 +20,7 @@ void warn_of(std::int64_t count, const std::string& message) {
 }  // namespace
 
 struct DamageLedger::Entry {
-  int format_version = kFormatVersion;
+  int format_version = kLedgerVersion;
   std::string event;  // lost, gap, repaired or reread.
   std::string file;
   std::int64_t record = -1, begin = 0, end = 0, step = -1, checksum = -1;
@@ -48,7 +48,7 @@ std::vector<DamageLedger::Entry> read_entries(FileSystem& files, const std::stri
 
 std::vector<DamageNote> read_damage_notes(FileSystem& files, const std::string& model_dir) {
   std::vector<DamageNote> notes;
-  for (const DamageLedger::Entry& entry : read_entries(files, join_path(model_dir, kFileName))) {
+  for (const DamageLedger::Entry& entry : read_entries(files, join_path(model_dir, kLedgerFile))) {
     const std::string place =
         entry.record >= 0 ? concat("record ", entry.record) : concat("bytes ", entry.begin, " to ", entry.end);
     notes.push_back(
@@ -60,7 +60,7 @@ std::vector<DamageNote> read_damage_notes(FileSystem& files, const std::string& 
 DamageLedger::DamageLedger(FileSystem& files, const std::string& model_dir, const ShardSet& shards,
                            double max_lost_fraction, const Pulse& pulse)
     : files_(files),
-      path_(model_dir.empty() ? "" : join_path(model_dir, kFileName)),
+      path_(model_dir.empty() ? "" : join_path(model_dir, kLedgerFile)),
       shards_(shards),
       max_lost_fraction_(max_lost_fraction),
       total_records_(shards.record_count()) {

@@ -7,12 +7,10 @@
 
 namespace headway {
 
-namespace field = denoising_field;
-
 FieldSpecs DenoisingParser::fields() const {
-  return {{field::kNoisy, floats({2, samples()})},
-          {field::kClean, floats({2, samples()})},
-          {field::kLength, {.type = ElementType::kInt64}}};
+  return {{denoising_field::kNoisy, floats({2, samples()})},
+          {denoising_field::kClean, floats({2, samples()})},
+          {denoising_field::kLength, {.type = ElementType::kInt64}}};
 }
 
 void DenoisingParser::parse(const Sample& sample, Batch& batch, std::int64_t row) const {
@@ -33,14 +31,15 @@ void DenoisingParser::parse(const Sample& sample, Batch& batch, std::int64_t row
   const std::int64_t length = std::min(frames, samples());
   const std::int64_t first = sample.random.fork("cut").below(0, frames - length + 1);
   const bool swaps = training_ && config_.swap_channels && sample.random.fork("swap").uniform(0) < 0.5F;
-  for (const auto& [name, channels] : {std::pair(field::kNoisy, noisy), std::pair(field::kClean, clean)}) {
+  for (const auto& [name, channels] :
+       {std::pair(denoising_field::kNoisy, noisy), std::pair(denoising_field::kClean, clean)}) {
     for (std::size_t side = 0; side < 2; ++side) {
       const auto out = batch.row<float>(name, row).subspan((swaps ? 1 - side : side) * samples(), samples());
       std::ranges::copy(channels.at(side).subspan(first, length), out.begin());
       std::ranges::fill(out.subspan(length), 0.0F);
     }
   }
-  batch.row<std::int64_t>(field::kLength, row)[0] = length;
+  batch.row<std::int64_t>(denoising_field::kLength, row)[0] = length;
 }
 
 }  // namespace headway

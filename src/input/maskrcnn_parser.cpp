@@ -9,7 +9,6 @@
 namespace headway {
 namespace {
 
-namespace field = maskrcnn_field;
 using Object = DetectionRecord::Object;
 
 FieldSpec image_spec(const MaskRcnnConfig& config) {
@@ -70,13 +69,13 @@ MaskRcnnTrainParser::MaskRcnnTrainParser(const MaskRcnnConfig& config)
 FieldSpecs MaskRcnnTrainParser::fields() const {
   const std::int64_t instances = config_.train_parser.max_instances;
   const std::int64_t side = config_.train_parser.mask_crop_size;
-  FieldSpecs specs{{field::kImage, image_spec(config_)},
-                   {field::kBoxes, floats({instances, 4})},
-                   {field::kClasses, {.type = ElementType::kInt64, .shape = {instances}}},
-                   {field::kAnchorScores, floats({std::ssize(anchors_)})},
-                   {field::kAnchorDeltas, floats({std::ssize(anchors_), 4})},
-                   {field::kRoiUniforms, floats({config_.roi_candidates()})}};
-  if (config_.data.include_mask) specs[field::kMasks] = floats({instances, side, side});
+  FieldSpecs specs{{maskrcnn_field::kImage, image_spec(config_)},
+                   {maskrcnn_field::kBoxes, floats({instances, 4})},
+                   {maskrcnn_field::kClasses, {.type = ElementType::kInt64, .shape = {instances}}},
+                   {maskrcnn_field::kAnchorScores, floats({std::ssize(anchors_)})},
+                   {maskrcnn_field::kAnchorDeltas, floats({std::ssize(anchors_), 4})},
+                   {maskrcnn_field::kRoiUniforms, floats({config_.roi_candidates()})}};
+  if (config_.data.include_mask) specs[maskrcnn_field::kMasks] = floats({instances, side, side});
   return specs;
 }
 
@@ -95,7 +94,8 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
   const auto pixels =
       sample.decode(record.image, {.shrink = shrink, .wanted = pixels_read(plan, decoded_size(record.image, shrink))});
   sample.begin(Stage::kAugment);
-  resize_and_normalize(*pixels, plan, kImageNet, batch.row<float>(field::kImage, row), config_.padded_size().width);
+  resize_and_normalize(*pixels, plan, kImageNet, batch.row<float>(maskrcnn_field::kImage, row),
+                       config_.padded_size().width);
 
   const ImageSize limit = config_.box_window().limit;
   const Axis y(plan.flip_y, plan.resized.height, plan.top, std::min(plan.window.height, limit.height));
@@ -104,7 +104,7 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
   const std::int64_t side = parser.mask_crop_size;
   std::vector<Box> boxes;
   std::vector<std::int64_t> classes;
-  auto masks = config_.data.include_mask ? batch.row<float>(field::kMasks, row) : std::span<float>();
+  auto masks = config_.data.include_mask ? batch.row<float>(maskrcnn_field::kMasks, row) : std::span<float>();
   sample.begin(Stage::kMasks);
   for (const Object& object : record.objects) {
     const Box& stored = object.fractions;
@@ -125,19 +125,20 @@ void MaskRcnnTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t
   std::ranges::fill(masks, 0.0F);
 
   sample.begin(Stage::kTargets);
-  label_anchors(anchors_, boxes, parser.matching, random.fork("anchors"), batch.row<float>(field::kAnchorScores, row),
-                batch.row<float>(field::kAnchorDeltas, row));
+  label_anchors(anchors_, boxes, parser.matching, random.fork("anchors"),
+                batch.row<float>(maskrcnn_field::kAnchorScores, row),
+                batch.row<float>(maskrcnn_field::kAnchorDeltas, row));
   boxes.resize(parser.max_instances, {-1, -1, -1, -1});
   classes.resize(parser.max_instances, -1);
-  std::ranges::copy(classes, batch.row<std::int64_t>(field::kClasses, row).begin());
-  auto edges = batch.row<float>(field::kBoxes, row).begin();
+  std::ranges::copy(classes, batch.row<std::int64_t>(maskrcnn_field::kClasses, row).begin());
+  auto edges = batch.row<float>(maskrcnn_field::kBoxes, row).begin();
   for (const Box& box : boxes) edges = std::ranges::copy(std::array{box.ymin, box.xmin, box.ymax, box.xmax}, edges).out;
   const Random roi_random = random.fork("rois");
-  const auto uniforms = batch.row<float>(field::kRoiUniforms, row);
+  const auto uniforms = batch.row<float>(maskrcnn_field::kRoiUniforms, row);
   for (std::size_t i = 0; i < uniforms.size(); ++i) uniforms[i] = roi_random.uniform(i);
 }
 
-FieldSpecs MaskRcnnEvalParser::fields() const { return {{field::kImage, image_spec(config_)}}; }
+FieldSpecs MaskRcnnEvalParser::fields() const { return {{maskrcnn_field::kImage, image_spec(config_)}}; }
 
 Framing MaskRcnnEvalParser::framing() const {
   return {.size = config_.input_size, .padded = config_.padded_size(), .levels = kImageNet.levels()};
@@ -149,7 +150,8 @@ Decoding MaskRcnnEvalParser::decoding(ImageSize stored) const {
 
 ImageTruth MaskRcnnEvalParser::place(const ImagePart& pixels, ImageSize size, Batch& batch, std::int64_t row) const {
   const ResizePlan plan = fit(size, config_.input_size, 1);
-  resize_and_normalize(pixels, plan, kImageNet, batch.row<float>(field::kImage, row), config_.padded_size().width);
+  resize_and_normalize(pixels, plan, kImageNet, batch.row<float>(maskrcnn_field::kImage, row),
+                       config_.padded_size().width);
   return {.size = size,
           .scale_y = static_cast<float>(plan.resized.height) / static_cast<float>(size.height),
           .scale_x = static_cast<float>(plan.resized.width) / static_cast<float>(size.width)};

@@ -11,11 +11,9 @@
 
 namespace headway {
 
-namespace field = regression_field;
-
 FieldSpecs RegressionParser::fields() const {
-  return {{field::kImage, floats({config_.input_size.height, config_.input_size.width, 3})},
-          {field::kLabels, floats(config_.label_shape)}};
+  return {{regression_field::kImage, floats({config_.input_size.height, config_.input_size.width, 3})},
+          {regression_field::kLabels, floats(config_.label_shape)}};
 }
 
 // The pixels, and the coefficients that a progressive JPEG keeps.
@@ -70,7 +68,7 @@ ColourChange RegressionParser::draw_change(Random random) const {
 void RegressionParser::place(const ImagePart& pixels, const ColourChange& change, Batch& batch,
                              std::int64_t row) const {
   const ImageSize input = config_.input_size;
-  const auto out = batch.row<float>(field::kImage, row);
+  const auto out = batch.row<float>(regression_field::kImage, row);
   if (pixels.whole == input) return recolour_and_standardize(pixels.rgb.pixels, change, out);
   resize_and_normalize(pixels, {.resized = input, .window = input}, {.mean = {0, 0, 0}, .deviation = {1, 1, 1}}, out,
                        input.width);
@@ -78,7 +76,7 @@ void RegressionParser::place(const ImagePart& pixels, const ColourChange& change
 }
 
 void RegressionParser::parse(const Sample& sample, Batch& batch, std::int64_t row) const {
-  std::ranges::copy(labels(sample.example), batch.row<float>(field::kLabels, row).begin());
+  std::ranges::copy(labels(sample.example), batch.row<float>(regression_field::kLabels, row).begin());
   const auto& names = sample.example.any(kLabelNamesKey).bytes;
   for (std::int64_t i = 0; std::ssize(names) == config_.label_count() && i < std::ssize(names); ++i)
     batch.notes[row].class_names[i] = valid_utf8(names[i]);

@@ -10,8 +10,8 @@
 namespace headway {
 namespace {
 
-constexpr int kFormatVersion = 1;
-constexpr const char* kFileName = "data.json";
+constexpr int kListVersion = 1;
+constexpr const char* kListFile = "data.json";
 
 using File = ShardSet::File;
 
@@ -48,7 +48,7 @@ std::string first_difference(const nlohmann::json& stored, const std::vector<Fil
 }  // namespace
 
 std::string describe_shards(const ShardSet& shards, const DataConfig& data) {
-  nlohmann::json list{{"format_version", kFormatVersion},
+  nlohmann::json list{{"format_version", kListVersion},
                       {"order_version", kSampleOrderVersion},
                       {"block_records", shards.blocks().records},
                       {"window_blocks", shards.blocks().per_window},
@@ -67,7 +67,7 @@ ShardListMatch adopt_shard_list(const std::string& described, ShardSet& shards) 
   std::vector<std::int64_t> counts;
   try {
     const auto list = nlohmann::json::parse(described);
-    if (list.at("format_version") > kFormatVersion || list.at("order_version") > kSampleOrderVersion) {
+    if (list.at("format_version") > kListVersion || list.at("order_version") > kSampleOrderVersion) {
       throw UserError("a newer version of Headway started this run", "", "upgrade Headway");
     }
     match = {.difference = first_difference(list.at("shards"), shards.files()), .input_path = list.at("input_path")};
@@ -88,11 +88,11 @@ ShardListMatch adopt_shard_list(const std::string& described, ShardSet& shards) 
 }
 
 void store_shard_list(FileSystem& files, const std::string& model_dir, const ShardSet& shards, const DataConfig& data) {
-  files.publish(join_path(model_dir, kFileName), describe_shards(shards, data));
+  files.publish(join_path(model_dir, kListFile), describe_shards(shards, data));
 }
 
 void reconcile_shard_list(FileSystem& files, const std::string& model_dir, ShardSet& shards, const DataConfig& data) {
-  const std::string path = join_path(model_dir, kFileName);
+  const std::string path = join_path(model_dir, kListFile);
   if (files.stat(path)) {
     const std::string described = files.read_all(path);
     const SampleOrder::Blocks asked = shards.blocks();

@@ -7,8 +7,6 @@
 namespace headway {
 namespace {
 
-namespace field = ssd_field;
-
 struct Objects {
   explicit Objects(const DetectionRecord& record) {
     for (const DetectionRecord::Object& object : record.objects) add(object.fractions, object.label);
@@ -58,9 +56,9 @@ void crop(const RandomCrop& step, Random random, View& view, Objects& objects) {
 }
 
 FieldSpecs fields_of(const SsdConfig& config, std::int64_t anchors) {
-  return {{field::kImage, floats({config.input_size.height, config.input_size.width, 3})},
-          {field::kAnchorClasses, {.type = ElementType::kInt64, .shape = {anchors}}},
-          {field::kAnchorDeltas, floats({anchors, 4})}};
+  return {{ssd_field::kImage, floats({config.input_size.height, config.input_size.width, 3})},
+          {ssd_field::kAnchorClasses, {.type = ElementType::kInt64, .shape = {anchors}}},
+          {ssd_field::kAnchorDeltas, floats({anchors, 4})}};
 }
 
 void centre(std::span<float> image) {
@@ -70,8 +68,8 @@ void centre(std::span<float> image) {
 void write_targets(const Objects& objects, const SsdConfig& config, std::span<const Box> anchors, Batch& batch,
                    std::int64_t row) {
   assign_targets(anchors, std::span(objects.boxes).first(std::min(std::ssize(objects.boxes), config.max_instances)),
-                 objects.labels, config.matching, batch.row<std::int64_t>(field::kAnchorClasses, row),
-                 batch.row<float>(field::kAnchorDeltas, row));
+                 objects.labels, config.matching, batch.row<std::int64_t>(ssd_field::kAnchorClasses, row),
+                 batch.row<float>(ssd_field::kAnchorDeltas, row));
 }
 
 }  // namespace
@@ -99,7 +97,7 @@ void SsdTrainParser::parse(const Sample& sample, Batch& batch, std::int64_t row)
   const auto pixels =
       sample.decode(record.image, view.decoding(record.image, config_.input_size, config_.data.reduced_decoding));
   sample.begin(Stage::kAugment);
-  const auto image = batch.row<float>(field::kImage, row);
+  const auto image = batch.row<float>(ssd_field::kImage, row);
   view.stretch(*pixels, config_.input_size, image);
   for (const auto& [kind, amount] : colours) recolour(image, kind, amount);
   centre(image);
@@ -121,7 +119,7 @@ Decoding SsdEvalParser::decoding(ImageSize stored) const {
 }
 
 ImageTruth SsdEvalParser::place(const ImagePart& pixels, ImageSize size, Batch& batch, std::int64_t row) const {
-  const auto image = batch.row<float>(field::kImage, row);
+  const auto image = batch.row<float>(ssd_field::kImage, row);
   View(size).stretch(pixels, config_.input_size, image);
   centre(image);
   return {.size = size,

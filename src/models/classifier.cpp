@@ -3,8 +3,6 @@
 namespace headway {
 namespace {
 
-constexpr std::int64_t kLastLevel = 5;
-
 // What is kept grows to make up for what is dropped.
 Tensor path_scales(const AmoebaNetConfig& config, const Classifier::Draws& draws) {
   const Tensor progress = (draws.step.to(at::kFloat) / std::max<std::int64_t>(config.path_steps, 1)).clamp_max(1);
@@ -32,7 +30,7 @@ Classifier::Classifier(const ClassificationConfig& config, ResNetStyle style)
   if (config.amoeba) {
     amoeba_.emplace(layout_, *config.amoeba, amoeba_norm(config), config.input_size, config.num_classes);
   } else {
-    resnet_.emplace(layout_, config.resnet, config.norm, style, kLastLevel);
+    resnet_.emplace(layout_, config.resnet, config.norm, style, ResNet::kLastLevel);
   }
   if (config.freeze_backbone) layout_.freeze("backbone.");
 }

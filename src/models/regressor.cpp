@@ -5,8 +5,6 @@
 namespace headway {
 namespace {
 
-constexpr std::int64_t kLastLevel = 5;
-
 WeightId add_statistic(Layout& layout, const std::string& name, std::int64_t labels) {
   return layout.add({.name = name, .shape = {labels}, .role = WeightSpec::Role::kState, .depends_on_classes = true});
 }
@@ -24,7 +22,7 @@ Tensor expected_positions(const Tensor& logits) {
 
 Regressor::Regressor(const RegressionConfig& config, ResNetStyle style)
     : config_(config),
-      backbone_(layout_, config.resnet, config.norm, style, kLastLevel),
+      backbone_(layout_, config.resnet, config.norm, style, ResNet::kLastLevel),
       locators_(layout_, "head.locators", {.in = backbone_.channels().back(), .out = config.locators, .window = 1},
                 {.initializer = truncated_by_fan_in(backbone_.channels().back()), .bias = false}),
       hidden_(layout_, "head.hidden", backbone_.channels().back() + 2 * config.locators, config.units,

@@ -17,7 +17,9 @@ inline ResNetStyle default_resnet_style(Lineage lineage) {
 // Weights are named as in torchvision and timm, under "backbone.".
 class ResNet {
  public:
-  // Builds the stages up to `max_level`, at most 5.
+  static constexpr std::int64_t kLastLevel = 5;
+
+  // Builds the stages up to `max_level`.
   ResNet(Layout& layout, const ResNetConfig& config, NormConfig norm, ResNetStyle style, std::int64_t max_level);
 
   // Images [B, 3, H, W] give the maps of levels 2 and up.

@@ -48,11 +48,11 @@ Tasks row_tasks(const Tensor& written) {
   return {written.size(0) * written.size(2), std::min<std::int64_t>(written.size(0) * 4, 16)};
 }
 
-bool suits(const Tensor& input, const Convolution& conv) {
+bool depthwise_suits(const Tensor& input, const Convolution& conv) {
   return conv.kernel.sizes().equals({input.size(1), 1, 3, 3}) && conv.stride <= 2 && conv.padding != Padding::kNone;
 }
 
-Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+Tensor output_by_rows(const Pixels& input, const Convolution& conv, PixelSums& sums) {
   const std::int64_t height = (input.maps.size(2) - 1) / conv.stride + 1,
                      width = (input.maps.size(3) - 1) / conv.stride + 1;
   const std::int64_t channels = input.channels();
@@ -78,7 +78,8 @@ Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
   return result;
 }
 
-ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums) {
+ConvGradients gradients_by_rows(const Pixels& input, const Convolution& conv, const Pixels& of_output,
+                                PixelSums* sums) {
   const std::int64_t height = input.maps.size(2), width = input.maps.size(3), channels = input.channels();
   const Tensor taps = taps_of(conv), of_input = empty_maps(input.maps.sizes());
   const Tasks tasks = row_tasks(of_input);
@@ -109,6 +110,6 @@ ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixe
 
 }  // namespace
 
-const ConvMethod kDepthwise{suits, output, gradients};
+const ConvMethod kDepthwise{depthwise_suits, output_by_rows, gradients_by_rows};
 
 }  // namespace headway

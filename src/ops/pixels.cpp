@@ -14,7 +14,9 @@ Tasks pixel_tasks(const Tensor& maps) { return {maps.numel() / maps.size(1), (1 
 
 Tensor channels_last(const Tensor& maps) { return maps.contiguous(at::MemoryFormat::ChannelsLast); }
 
-Tensor empty_maps(at::IntArrayRef shape) { return at::empty(shape, at::kFloat, at::MemoryFormat::ChannelsLast); }
+Tensor empty_maps(at::IntArrayRef shape, at::ScalarType type) {
+  return at::empty(shape, type, at::MemoryFormat::ChannelsLast);
+}
 
 Tasks::Tasks(std::int64_t size, std::int64_t least)
     : size_(size),

@@ -10,7 +10,7 @@
 namespace headway {
 
 Tensor channels_last(const Tensor& maps);
-Tensor empty_maps(at::IntArrayRef shape);
+Tensor empty_maps(at::IntArrayRef shape, at::ScalarType type = at::kFloat);
 
 // Equal ranges of [0, size), for threads to share. They do not depend on the threads, so no sum does either.
 class Tasks {

@@ -52,13 +52,13 @@ class Panels {
   Tensor values_;
 };
 
-bool suits(const Tensor& input, const Convolution& conv) {
+bool pointwise_suits(const Tensor& input, const Convolution& conv) {
   const std::int64_t in = input.size(1), out = conv.kernel.size(0);
   return conv.stride == 1 && conv.kernel.numel() == in * out && conv.kernel.size(1) == in &&
          in * out <= kLargestKernel && in % kMatmulColumns == 0 && out % kMatmulColumns == 0;
 }
 
-Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+Tensor pointwise_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
   const std::int64_t out = conv.kernel.size(0), at_once = pixels_at_once(conv.kernel);
   const Panels kernel(conv.kernel, /*is_backward=*/false);
   Tensor result = empty_maps({input.maps.size(0), out, input.maps.size(2), input.maps.size(3)});
@@ -76,7 +76,8 @@ Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
   return result;
 }
 
-ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums) {
+ConvGradients pointwise_gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output,
+                                  PixelSums* sums) {
   const std::int64_t in = input.channels(), out = of_output.channels(), at_once = pixels_at_once(conv.kernel);
   const Panels kernel(conv.kernel, /*is_backward=*/true);
   const Tensor of_input = sums != nullptr ? empty_maps(input.maps.sizes()) : Tensor();
@@ -115,6 +116,6 @@ ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixe
 
 }  // namespace
 
-const ConvMethod kPointwise{suits, output, gradients};
+const ConvMethod kPointwise{pointwise_suits, pointwise_output, pointwise_gradients};
 
 }  // namespace headway

@@ -5,6 +5,7 @@
 #include <ATen/ops/max_pool2d.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "ops/pixels.h"
 #include "ops/pooling_kernels.h"
 
 namespace headway {
@@ -28,10 +29,6 @@ PoolShape shape_of(at::IntArrayRef input, const PoolWindow& window) {
           .left = padding_before(input[3], window)};
 }
 
-Tensor empty_maps(at::IntArrayRef shape, at::ScalarType type) {
-  return at::empty(shape, type, at::MemoryFormat::ChannelsLast);
-}
-
 // Calls body(image).
 template <typename Body>
 void for_each_image(const Tensor& maps, const Body& body) {
@@ -49,7 +46,7 @@ T* image_in(const Tensor& maps, std::int64_t image) {
 struct MaxPool : torch::autograd::Function<MaxPool> {
   static Tensor forward(AutogradContext* context, const Tensor& input, const PoolWindow& window) {
     const PoolShape shape = shape_of(input.sizes(), window);
-    Tensor output = empty_maps({input.size(0), shape.channels, shape.out_height(), shape.out_width()}, at::kFloat);
+    Tensor output = empty_maps({input.size(0), shape.channels, shape.out_height(), shape.out_width()});
     const Tensor taps = empty_maps(output.sizes(), at::kByte);
     for_each_image(input, [&](std::int64_t i) {
       pool_maxima(shape, image_in<float>(input, i), image_in<float>(output, i), image_in<std::uint8_t>(taps, i));
@@ -63,7 +60,7 @@ struct MaxPool : torch::autograd::Function<MaxPool> {
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const Tensor taps = context->get_saved_variables()[0];
     const std::vector<std::int64_t> window = context->saved_data["window"].toIntVector();
-    const Tensor of_input = empty_maps(context->saved_data["sizes"].toIntVector(), at::kFloat);
+    const Tensor of_input = empty_maps(context->saved_data["sizes"].toIntVector());
     const PoolShape shape = shape_of(of_input.sizes(), {window[0], window[1], static_cast<Padding>(window[2])});
     const Tensor incoming = gradients[0].contiguous(at::MemoryFormat::ChannelsLast);
     for_each_image(taps, [&](std::int64_t i) {
@@ -77,7 +74,7 @@ struct MaxPool : torch::autograd::Function<MaxPool> {
 struct MeanPool : torch::autograd::Function<MeanPool> {
   static Tensor run(const Tensor& maps, bool is_gradient) {
     const Tensor input = maps.contiguous(at::MemoryFormat::ChannelsLast);
-    Tensor output = empty_maps(input.sizes(), at::kFloat);
+    Tensor output = empty_maps(input.sizes());
     const PoolShape shape = shape_of(input.sizes(), {.stride = 1});
     for_each_image(input, [&](std::int64_t i) {
       pool_means(shape, image_in<float>(input, i), is_gradient, image_in<float>(output, i));
@@ -99,7 +96,8 @@ Tensor max_pool(const Tensor& input, const PoolWindow& window, Form form) {
   if (is_tuned(input, form) && input.size(0) >= at::get_num_threads())
     return MaxPool::apply(input.contiguous(at::MemoryFormat::ChannelsLast), window);
   // ONNX wants each size given for both sides.
-  return at::max_pool2d(input, {window.side, window.side}, {window.stride, window.stride}, {padding_before(input.size(2), window), padding_before(input.size(3), window)}, {1, 1},
+  return at::max_pool2d(input, {window.side, window.side}, {window.stride, window.stride},
+                        {padding_before(input.size(2), window), padding_before(input.size(3), window)}, {1, 1},
                         /*ceil_mode=*/window.padding == Padding::kSame);
 }
 

@@ -23,7 +23,7 @@ Tensor run(const Tensor& input, const Tensor& taps, PixelSums& sums) {
 }
 
 // It needs enough pixels to pay for transforming the kernel.
-bool suits(const Tensor& input, const Convolution& conv) {
+bool winograd_suits(const Tensor& input, const Convolution& conv) {
   constexpr std::int64_t kLeastTiles = 32;
   const WinogradShape shape = shape_of(input, conv.kernel.size(0));
   return conv.stride == 1 && conv.padding != Padding::kNone &&
@@ -31,13 +31,14 @@ bool suits(const Tensor& input, const Convolution& conv) {
          shape.out % kWinogradChannels == 0 && shape.tiles() >= kLeastTiles;
 }
 
-Tensor output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+Tensor winograd_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
   // As one 2-D transpose, which ATen does in blocks.
   const Tensor taps = conv.kernel.permute({0, 2, 3, 1}).flatten(1).t().contiguous();
   return run(input.whole(), taps.view({3, 3, conv.kernel.size(1), conv.kernel.size(0)}), sums);
 }
 
-ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums) {
+ConvGradients winograd_gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output,
+                                 PixelSums* sums) {
   const Tensor incoming = of_output.whole(), of_kernel = empty_maps(conv.kernel.sizes());
   winograd_kernel_gradient(shape_of(input.maps, conv.kernel.size(0)), input.whole().const_data_ptr<float>(),
                            incoming.const_data_ptr<float>(), of_kernel.data_ptr<float>(), in_parallel);
@@ -48,6 +49,6 @@ ConvGradients gradients(const Pixels& input, const Convolution& conv, const Pixe
 
 }  // namespace
 
-const ConvMethod kWinograd{suits, output, gradients};
+const ConvMethod kWinograd{winograd_suits, winograd_output, winograd_gradients};
 
 }  // namespace headway

@@ -14,17 +14,17 @@
 namespace headway {
 namespace {
 
-constexpr std::string_view kMagic = "HWPARITY";
-constexpr std::uint32_t kFormatVersion = 1;
+constexpr std::string_view kParityMagic = "HWPARITY";
+constexpr std::uint32_t kParityVersion = 1;
 constexpr std::int64_t kMaxBlocksInStripe = 255, kMaxRows = 250, kLeastParityBlocks = 5;
 constexpr std::int64_t kBlock = ParityLayout::kBlockBytes;
 
 std::int64_t divide_up(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
 
 std::optional<ParityLayout> parse_header(std::string_view header) {
-  if (!header.starts_with(kMagic) || !ends_in_own_crc(header)) return std::nullopt;
-  if (const auto version = load_little_endian<std::uint32_t>(header.substr(8)); version > kFormatVersion) {
-    throw UserError(concat("the parity has format version ", version, ", and this Headway reads ", kFormatVersion), "",
+  if (!header.starts_with(kParityMagic) || !ends_in_own_crc(header)) return std::nullopt;
+  if (const auto version = load_little_endian<std::uint32_t>(header.substr(8)); version > kParityVersion) {
+    throw UserError(concat("the parity has format version ", version, ", and this Headway reads ", kParityVersion), "",
                     "upgrade Headway");
   }
   const auto number = [&](std::size_t index) {
@@ -102,8 +102,8 @@ std::optional<ParityLayout> ParityLayout::read(const ReadableFile& sidecar) {
 }
 
 std::string ParityLayout::header() const {
-  std::string bytes(kMagic);
-  append_little_endian(bytes, kFormatVersion);
+  std::string bytes(kParityMagic);
+  append_little_endian(bytes, kParityVersion);
   for (const std::int64_t number : {shard_bytes, static_cast<std::int64_t>(fingerprint), stripes, rows, parity_rows}) {
     append_little_endian(bytes, number);
   }

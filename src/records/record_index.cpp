@@ -16,8 +16,8 @@
 namespace headway {
 namespace {
 
-constexpr std::string_view kMagic = "HWRINDEX";
-constexpr std::uint64_t kFormatVersion = 1;
+constexpr std::string_view kIndexMagic = "HWRINDEX";
+constexpr std::uint64_t kIndexVersion = 1;
 constexpr std::size_t kFixedBytes = 40;
 
 std::string short_hash(const std::string& text) { return sha256_hex(text).substr(0, 32); }
@@ -31,11 +31,11 @@ std::vector<std::string> index_paths(const std::string& shard, const std::string
 }
 
 std::optional<RecordIndex> parse_index(std::string_view bytes, const std::string& path) {
-  if (bytes.size() < kFixedBytes + 4 || !bytes.starts_with(kMagic) || !ends_in_own_crc(bytes)) return std::nullopt;
+  if (bytes.size() < kFixedBytes + 4 || !bytes.starts_with(kIndexMagic) || !ends_in_own_crc(bytes)) return std::nullopt;
   const auto number = [&](std::size_t index) { return load_little_endian<std::int64_t>(bytes.substr(8 * index)); };
-  if (number(1) != kFormatVersion) {
+  if (number(1) != kIndexVersion) {
     log_warning(concat(path, " is not used: the index has format version ", number(1), ", and this Headway reads ",
-                       kFormatVersion));
+                       kIndexVersion));
     return std::nullopt;
   }
   if (bytes.size() % 8 != 4) return std::nullopt;
@@ -128,8 +128,8 @@ std::optional<RecordIndex> load_index(FileSystem& files, const std::string& shar
 
 std::string store_index(FileSystem& files, const std::string& shard, const RecordIndex& index,
                         const std::string& folder) {
-  std::string bytes(kMagic);
-  append_little_endian(bytes, kFormatVersion);
+  std::string bytes(kIndexMagic);
+  append_little_endian(bytes, kIndexVersion);
   for (const std::int64_t number : {index.size, index.stamp.size, index.stamp.modified_ns})
     append_little_endian(bytes, number);
   bytes.append(reinterpret_cast<const char*>(index.offsets.data()), 8 * index.offsets.size());

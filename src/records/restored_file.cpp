@@ -14,7 +14,6 @@
 namespace headway {
 namespace {
 
-constexpr std::int64_t kBlock = ParityLayout::kBlockBytes;
 constexpr std::size_t kMostBlocksKept = 4096, kMostTablesKept = 16384;
 
 // Solves for the data `rows` that are missing from `sums`, each the rest of one of `parity_rows`.
@@ -25,10 +24,10 @@ std::vector<std::string> solve(const ParityLayout& layout, const std::vector<std
   std::vector<unsigned char> factors;
   std::vector<unsigned char*> inputs;
   std::vector<unsigned char*> outputs;
-  std::vector<std::string> blocks(count, std::string(kBlock, '\0'));
+  std::vector<std::string> blocks(count, std::string(ParityLayout::kBlockBytes, '\0'));
   for (std::size_t i = 0; i < count; ++i) {
     for (const std::int64_t row : rows) factors.push_back(matrix[parity_rows[i] * layout.rows + row]);
-    inputs.push_back(isal_bytes(sums) + parity_rows[i] * kBlock);
+    inputs.push_back(isal_bytes(sums) + parity_rows[i] * ParityLayout::kBlockBytes);
     outputs.push_back(isal_bytes(blocks[i]));
   }
   std::vector<unsigned char> inverse(factors.size());
@@ -36,7 +35,7 @@ std::vector<std::string> solve(const ParityLayout& layout, const std::vector<std
   const auto size = static_cast<int>(count);
   gf_invert_matrix(factors.data(), inverse.data(), size);  // Every square part of a Cauchy matrix has an inverse.
   ec_init_tables(size, size, inverse.data(), tables.data());
-  ec_encode_data(kBlock, size, size, tables.data(), inputs.data(), outputs.data());
+  ec_encode_data(ParityLayout::kBlockBytes, size, size, tables.data(), inputs.data(), outputs.data());
   return blocks;
 }
 
@@ -58,28 +57,29 @@ const RestoredFile::Table& RestoredFile::table_of(std::int64_t stripe) const {
 }
 
 std::string RestoredFile::read_parity(std::int64_t stripe) const {
-  std::string bytes(layout_.parity_rows * kBlock, '\0');
+  std::string bytes(layout_.parity_rows * ParityLayout::kBlockBytes, '\0');
   sidecar_->read(layout_.stripe_offset(stripe) + layout_.table_bytes(), bytes);
   return bytes;
 }
 
 bool RestoredFile::parity_holds(std::string_view parity, const Table& table, std::int64_t row) const {
-  return crc32c(parity.substr(row * kBlock, kBlock)) == table[layout_.rows + row];
+  return crc32c(parity.substr(row * ParityLayout::kBlockBytes, ParityLayout::kBlockBytes)) == table[layout_.rows + row];
 }
 
 bool RestoredFile::read_block(std::int64_t block, std::string& bytes) const {
   const Table& table = table_of(block % layout_.stripes);
-  const std::size_t size = std::clamp<std::int64_t>(layout_.shard_bytes - block * kBlock, 0, kBlock);
+  const std::size_t size =
+      std::clamp<std::int64_t>(layout_.shard_bytes - block * ParityLayout::kBlockBytes, 0, ParityLayout::kBlockBytes);
   const auto holds_at = [&](std::int64_t offset, std::string& into) {
-    into.assign(kBlock, '\0');
+    into.assign(ParityLayout::kBlockBytes, '\0');
     if (offset >= 0) shard_->read(offset, {into.data(), size});
     return !table.empty() && crc32c(into) == table[block / layout_.stripes];
   };
-  if (holds_at(block * kBlock, bytes)) return true;
+  if (holds_at(block * ParityLayout::kBlockBytes, bytes)) return true;
   // After bytes that were dropped or inserted, the blocks keep their distance from the end.
   std::string shifted;
   const std::int64_t shift = shard_->size() - layout_.shard_bytes;
-  if (shift == 0 || !holds_at(block * kBlock + shift, shifted)) return false;
+  if (shift == 0 || !holds_at(block * ParityLayout::kBlockBytes + shift, shifted)) return false;
   bytes = shifted;
   return true;
 }
@@ -106,8 +106,9 @@ std::map<std::int64_t, std::string> RestoredFile::restore_stripe(std::int64_t st
   std::vector<std::int64_t> missing;
   for (auto& [block, damaged] : blocks) {
     const std::int64_t row = block / layout_.stripes;
-    const auto bit =
-        blocks.size() > usable.size() ? find_flipped_bit(crc32c(damaged) ^ table[row], kBlock) : std::nullopt;
+    const auto bit = blocks.size() > usable.size()
+                         ? find_flipped_bit(crc32c(damaged) ^ table[row], ParityLayout::kBlockBytes)
+                         : std::nullopt;
     if (!bit) {
       missing.push_back(row);
       continue;
@@ -117,7 +118,9 @@ std::map<std::int64_t, std::string> RestoredFile::restore_stripe(std::int64_t st
   }
   if (usable.empty() || missing.size() > usable.size()) return {};
   if (missing.empty())
-    return is_all_zeros(std::string_view(sums).substr(usable[0] * kBlock, kBlock)) ? blocks : decltype(blocks)();
+    return is_all_zeros(std::string_view(sums).substr(usable[0] * ParityLayout::kBlockBytes, ParityLayout::kBlockBytes))
+               ? blocks
+               : decltype(blocks)();
   const std::vector<std::string> solved = solve(layout_, missing, usable, sums);
   for (std::size_t i = 0; i < missing.size(); ++i) {
     if (crc32c(solved[i]) != table[missing[i]]) return {};
@@ -131,7 +134,7 @@ bool RestoredFile::read_proved(std::int64_t offset, std::span<char> out) const {
   bool is_proved = true;
   std::string bytes;
   while (!out.empty()) {
-    const std::int64_t block = offset / kBlock;
+    const std::int64_t block = offset / ParityLayout::kBlockBytes;
     const std::int64_t stripe = block % layout_.stripes;
     const bool holds = !restored_.contains(block) && read_block(block, bytes);
     if (!holds && !restored_.contains(block) && !hopeless_stripes_.contains(stripe)) {
@@ -141,8 +144,8 @@ bool RestoredFile::read_proved(std::int64_t offset, std::span<char> out) const {
     }
     const auto found = restored_.find(block);
     is_proved &= holds || found != restored_.end();
-    const std::size_t count =
-        (found != restored_.end() ? found->second : bytes).copy(out.data(), out.size(), offset % kBlock);
+    const std::size_t count = (found != restored_.end() ? found->second : bytes)
+                                  .copy(out.data(), out.size(), offset % ParityLayout::kBlockBytes);
     out = out.subspan(count);
     offset += static_cast<std::int64_t>(count);
   }

@@ -13,8 +13,6 @@
 namespace headway {
 namespace {
 
-namespace field = classification_field;
-
 // On a CPU more images at once only take more memory.
 constexpr std::int64_t kImagesAtOnceOnCpu = 32;
 
@@ -58,9 +56,11 @@ class ClassificationEvaluator final : public Evaluator {
     for (std::int64_t first = 0; first < batch.size(); first += at_once) {
       const std::int64_t rows = std::min(at_once, batch.size() - first);
       if (std::ranges::none_of(std::span(batch.notes).subspan(first, rows), &SampleNotes::present)) continue;
-      Tensor logits =
-          model_.predict(backend_.pass(weights, false), inputs.at(field::kImage).narrow(0, first, rows), {}).logits;
-      Tensor losses = model_.loss(logits, inputs.at(field::kLabel).narrow(0, first, rows));
+      Tensor logits = model_
+                          .predict(backend_.pass(weights, false),
+                                   inputs.at(classification_field::kImage).narrow(0, first, rows), {})
+                          .logits;
+      Tensor losses = model_.loss(logits, inputs.at(classification_field::kLabel).narrow(0, first, rows));
       backend_.download({&logits, &losses});
       for (std::int64_t i = 0; i < rows; ++i) {
         if (batch.notes[first + i].present)
@@ -114,11 +114,11 @@ class ClassificationEvaluator final : public Evaluator {
 
   Row row_of(const Batch& batch, std::int64_t row, std::span<const float> logits, double loss) {
     const SampleNotes& notes = batch.notes[row];
-    const std::int64_t label = batch.row<std::int64_t>(field::kLabel, row)[0];
+    const std::int64_t label = batch.row<std::int64_t>(classification_field::kLabel, row)[0];
     if (wants_picture()) {
       names_.insert(notes.class_names.begin(), notes.class_names.end());
-      const Image input =
-          picture_of_input(batch.row<float>(field::kImage, row), config_.input_size.width, config_.input_size);
+      const Image input = picture_of_input(batch.row<float>(classification_field::kImage, row),
+                                           config_.input_size.width, config_.input_size);
       add_picture(picture_with_lines(
           input, {describe(best_guesses(logits, 1)[0], names_), "truly " + class_name(names_, label)}));
     }
@@ -160,10 +160,12 @@ class ClassificationTask final : public Task {
 
   [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
     const auto given = [&](const char* name) { return batch.contains(name) ? batch.at(name) : Tensor(); };
-    const Tensor& labels = batch.at(field::kLabel);
-    const Classifier::Output output = model_.predict(
-        backend_.pass(weights, true), batch.at(field::kImage),
-        {.dropout = given(field::kDropoutDraws), .paths = given(field::kPathDraws), .step = given(kStepField)});
+    const Tensor& labels = batch.at(classification_field::kLabel);
+    const Classifier::Output output =
+        model_.predict(backend_.pass(weights, true), batch.at(classification_field::kImage),
+                       {.dropout = given(classification_field::kDropoutDraws),
+                        .paths = given(classification_field::kPathDraws),
+                        .step = given(kStepField)});
     NamedTensors losses{{"model_loss", model_.loss(output.logits, labels).mean() * config_.loss_weight},
                         {"training_accuracy", (output.logits.argmax(1) == labels).to(at::kFloat).mean()}};
     if (!output.aux_logits.defined()) return losses;
@@ -214,7 +216,8 @@ class ClassificationTask final : public Task {
     GuessTable table(std::min(config_.top_k.back(), config_.num_classes), /*has_truth=*/false);
     const auto run = [&](const std::vector<InputImage>& images, const Batch& batch) {
       const Tensor logits =
-          model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage), {}).logits.cpu();
+          model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(classification_field::kImage), {})
+              .logits.cpu();
       for (std::int64_t row = 0; row < batch.size(); ++row) {
         const std::vector<Guess> guesses = best_guesses(floats_of(logits[row]), config_.top_k.back());
         table.add(images[row].name, guesses);
@@ -225,7 +228,7 @@ class ClassificationTask final : public Task {
       }
     };
     const auto place = [&](const InputImage& image, Batch& batch, std::int64_t row) {
-      eval_parser_.place_file(image.encoded, image.orientation(), batch.row<float>(field::kImage, row));
+      eval_parser_.place_file(image.encoded, image.orientation(), batch.row<float>(classification_field::kImage, row));
     };
     predict_images(
         prediction,

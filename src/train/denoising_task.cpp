@@ -9,8 +9,6 @@
 namespace headway {
 namespace {
 
-namespace field = denoising_field;
-
 constexpr const char* kRateTrait = "sample_rate";
 
 // A record whose clean sound is silence has no SI-SDR, and is only counted.
@@ -22,19 +20,19 @@ class DenoisingEvaluator final : public Evaluator {
     std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const NamedTensors inputs = backend_.upload(batch);
-    Tensor cleaned = model_.clean(backend_.pass(weights, false), inputs.at(field::kNoisy));
-    Tensor losses = denoising_loss(cleaned, inputs.at(field::kClean), inputs.at(field::kNoisy));
+    Tensor cleaned = model_.clean(backend_.pass(weights, false), inputs.at(denoising_field::kNoisy));
+    Tensor losses = denoising_loss(cleaned, inputs.at(denoising_field::kClean), inputs.at(denoising_field::kNoisy));
     backend_.download({&cleaned, &losses});
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       if (!batch.notes[row].present) continue;
-      const auto clean = batch.row<float>(field::kClean, row);
+      const auto clean = batch.row<float>(denoising_field::kClean, row);
       measured.push_back({.record = batch.notes[row].record,
-                          .before = si_sdr(batch.row<float>(field::kNoisy, row), clean),
+                          .before = si_sdr(batch.row<float>(denoising_field::kNoisy, row), clean),
                           .after = si_sdr(floats_of(cleaned[row]), clean),
                           .loss = losses[row].item<double>()});
       if (wants_picture()) {
         const std::size_t left = clean.size() / 2;
-        add_picture(picture_of_waves({{"noisy", batch.row<float>(field::kNoisy, row).first(left)},
+        add_picture(picture_of_waves({{"noisy", batch.row<float>(denoising_field::kNoisy, row).first(left)},
                                       {"cleaned", floats_of(cleaned[row]).first(left)},
                                       {"clean", clean.first(left)}}));
       }
@@ -106,9 +104,10 @@ class DenoisingTask final : public Task {
     return {.total_weight = 1, .l2_weight_decay = config_.l2_weight_decay};
   }
   [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
-    const Tensor& noisy = batch.at(field::kNoisy);
+    const Tensor& noisy = batch.at(denoising_field::kNoisy);
     return {{"model_loss",
-             denoising_loss(model_.clean(backend_.pass(weights, true), noisy), batch.at(field::kClean), noisy).mean()}};
+             denoising_loss(model_.clean(backend_.pass(weights, true), noisy), batch.at(denoising_field::kClean), noisy)
+                 .mean()}};
   }
 
   [[nodiscard]] std::vector<std::string> metric_names() const override {

@@ -16,8 +16,6 @@
 namespace headway {
 namespace {
 
-namespace field = regression_field;
-
 constexpr std::int64_t kRecordsForStatistics = 1000;
 
 class RegressionEvaluator final : public Evaluator {
@@ -29,14 +27,14 @@ class RegressionEvaluator final : public Evaluator {
     std::vector<Row> measured;
     const at::NoGradGuard no_grad;
     const NamedTensors inputs = backend_.upload(batch);
-    Tensor predicted = model_.predict(backend_.pass(weights, false), inputs.at(field::kImage));
-    Tensor losses = model_.loss(weights, predicted, inputs.at(field::kLabels));
+    Tensor predicted = model_.predict(backend_.pass(weights, false), inputs.at(regression_field::kImage));
+    Tensor losses = model_.loss(weights, predicted, inputs.at(regression_field::kLabels));
     mean_ = model_.label_mean(weights);
     backend_.download({&predicted, &losses, &mean_});
     for (std::int64_t row = 0; row < batch.size(); ++row) {
       const SampleNotes& notes = batch.notes[row];
       if (!notes.present) continue;
-      const auto labels = batch.row<float>(field::kLabels, row);
+      const auto labels = batch.row<float>(regression_field::kLabels, row);
       const auto values = floats_of(predicted[row]);
       measured.push_back({.record = notes.record,
                           .values = {values.begin(), values.end()},
@@ -44,9 +42,9 @@ class RegressionEvaluator final : public Evaluator {
                           .loss = losses[row].item<double>()});
       if (names_.empty()) names_ = notes.class_names;
       if (!wants_picture()) continue;
-      const std::vector<std::int64_t>& shape = batch.fields().at(field::kImage).spec.shape;
-      const Image input =
-          picture_of_input(batch.row<float>(field::kImage, row), shape[1], {.height = shape[0], .width = shape[1]});
+      const std::vector<std::int64_t>& shape = batch.fields().at(regression_field::kImage).spec.shape;
+      const Image input = picture_of_input(batch.row<float>(regression_field::kImage, row), shape[1],
+                                           {.height = shape[0], .width = shape[1]});
       add_picture(picture_of_values(input, values, labels, names_));
     }
     return pack(measured);
@@ -114,8 +112,8 @@ class RegressionTask final : public Task {
     return {.total_weight = 1, .l2_weight_decay = config_.l2_weight_decay};
   }
   [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
-    const Tensor predicted = model_.predict(backend_.pass(weights, true), batch.at(field::kImage));
-    const Tensor labels = batch.at(field::kLabels).reshape(predicted.sizes());
+    const Tensor predicted = model_.predict(backend_.pass(weights, true), batch.at(regression_field::kImage));
+    const Tensor labels = batch.at(regression_field::kLabels).reshape(predicted.sizes());
     return {{"model_loss", model_.loss(weights, predicted, labels).mean()},
             {"training_mae", (predicted.detach() - labels).abs().mean()}};
   }
@@ -165,7 +163,8 @@ class RegressionTask final : public Task {
          .run =
              [&](const std::vector<InputImage>& images, const Batch& batch) {
                const Tensor values =
-                   model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(field::kImage)).cpu();
+                   model_.predict(backend_.pass(weights, false), backend_.upload(batch).at(regression_field::kImage))
+                       .cpu();
                for (std::int64_t row = 0; row < batch.size(); ++row)
                  table.add(images[row].name, floats_of(values[row]));
              }});

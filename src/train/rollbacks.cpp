@@ -11,7 +11,7 @@
 namespace headway {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kRollbacksVersion = 1;
 
 }  // namespace
 
@@ -43,7 +43,8 @@ void Rollbacks::roll_back(const BlowUp& blow_up) {
   CheckpointStore(run_.files, run_.model_dir, run_.heartbeat.pulse()).discard_after(good);
   entries_.push_back(
       {.from_step = blow_up.step, .to_step = good, .next_sample = blow_up.next_sample, .params_crc32c = params_crc_});
-  run_.files.publish(path_, nlohmann::json{{"format_version", kFormatVersion}, {"rollbacks", entries_}}.dump(1) + "\n");
+  run_.files.publish(path_,
+                     nlohmann::json{{"format_version", kRollbacksVersion}, {"rollbacks", entries_}}.dump(1) + "\n");
 
   const std::string message =
       concat(blow_up.what, "; went back to step ", grouped(good), " and skipped the samples since");

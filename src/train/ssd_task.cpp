@@ -24,14 +24,15 @@ class SsdTask final : public DetectionTask {
     return {.total_weight = 1, .l2_weight_decay = l2_weight_decay_};
   }
   [[nodiscard]] NamedTensors losses(const Weights& weights, const NamedTensors& batch) const override {
-    return model_.losses(model_.predict(backend().pass(weights, true), batch.at(ssd_field::kImage)), batch);
+    return model_.losses(model_.predict(backend().pass(weights, true), batch.at(ssd_field::kImage)), batch,
+                         backend().form);
   }
 
  private:
   [[nodiscard]] Detections detect(const Pass& pass, const NamedTensors& batch, bool with_losses) const override {
     const SsdOutput output = model_.predict(pass, batch.at(ssd_field::kImage));
     if (!with_losses) return {.found = model_.detect(output, pass.form)};
-    NamedTensors losses = model_.losses(output, batch, /*by_image=*/true);
+    NamedTensors losses = model_.losses(output, batch, backend().form, /*by_image=*/true);
     const Tensor model_loss = losses.extract("model_loss").mapped();
     losses["regularization_loss"] =
         (kernel_squares(layout(), pass.weights) * (l2_weight_decay_ / 2)).expand_as(model_loss);

@@ -45,7 +45,7 @@ void probe(const std::vector<std::string>& arguments) {
                   {"scores", found.scores},
                   {"classes", found.classes},
                   {"regularization_loss", kernel_squares(model.layout(), weights) * (config.l2_weight_decay / 2)}});
-  results.merge(model.losses(model.predict(backend.pass(weights, true), images), results));
+  results.merge(model.losses(model.predict(backend.pass(weights, true), images), results, backend.form));
   for (auto& entry : results) entry.second = entry.second.to(at::kFloat);
   local_files().publish(arguments.at(3), serialize_tensors(results, {}));
 }

@@ -59,21 +59,22 @@ TEST(MaskHead, EqualsATransposedConvolutionAndAChoiceOfChannel) {
   const Tensor features = uniform({2, 3, 5, 5}, -1, 1);
   const Tensor pixels = at::conv_transpose2d(features, weights[0], weights[1], 2).relu();
   const Tensor all = convolve(pixels, {weights[6], weights[7]}, Form::kPortable);
-  const Tensor chosen =
-      head({.weights = weights, .form = Form::kPortable, .dtype = at::kFloat}, features, floats({4, 1}).to(at::kLong));
+  const Tensor chosen = head({.weights = weights, .form = Form::kPortable, .dtype = at::kFloat}, features,
+                             float_tensor({4, 1}).to(at::kLong));
   EXPECT_LT(relative_error(chosen, at::stack({all[0][4], all[1][1]})), 1e-5);
 }
 
 TEST(RoiSampler, DrawsTheLowestUniformsAndPutsTheForegroundFirst) {
-  const Tensor proposals = floats({50, 50, 60, 60, 0, 0, 10, 9, 0, 0, 0, 0, 0, 0, 9, 10, 70, 70, 80, 80}, {1, 5, 4});
-  const Tensor boxes = floats({0, 0, 10, 10, -1, -1, -1, -1}, {1, 2, 4});
-  const Tensor uniforms = floats({0.9F, 0.5F, 0.2F, 0.1F, 0.3F, 0.4F, 0}, {1, 7});
+  const Tensor proposals =
+      float_tensor({50, 50, 60, 60, 0, 0, 10, 9, 0, 0, 0, 0, 0, 0, 9, 10, 70, 70, 80, 80}, {1, 5, 4});
+  const Tensor boxes = float_tensor({0, 0, 10, 10, -1, -1, -1, -1}, {1, 2, 4});
+  const Tensor uniforms = float_tensor({0.9F, 0.5F, 0.2F, 0.1F, 0.3F, 0.4F, 0}, {1, 7});
   const RoiSamplerConfig config{.samples = 4, .foreground_fraction = 0.5};
-  const SampledRois rois = sample_rois(proposals, boxes, floats({7, -1}, {1, 2}).to(at::kLong), uniforms, config);
+  const SampledRois rois = sample_rois(proposals, boxes, float_tensor({7, -1}, {1, 2}).to(at::kLong), uniforms, config);
   EXPECT_THAT(values_of(rois.classes), ElementsAre(7, 7, 0, 0));
   EXPECT_THAT(values_of(rois.boxes.select(2, 2)), ElementsAre(9, 10, 0, 80));
   const SampledRois empty =
-      sample_rois(proposals, boxes * 0 - 1, floats({-1, -1}, {1, 2}).to(at::kLong), uniforms, config);
+      sample_rois(proposals, boxes * 0 - 1, float_tensor({-1, -1}, {1, 2}).to(at::kLong), uniforms, config);
   EXPECT_THAT(values_of(empty.classes), ElementsAre(0, 0, 0, 0));
 }
 
@@ -81,15 +82,15 @@ TEST(Losses, HaveModelGardensDivisors) {
   constexpr double kLn2 = std::numbers::ln2;
   const std::vector<RpnOutput> levels{{at::zeros({1, 2}), at::zeros({1, 2, 4})},
                                       {at::zeros({1, 1}), at::zeros({1, 1, 4})}};
-  EXPECT_NEAR(rpn_score_loss(levels, floats({1, -1, 0}, {1, 3}), 512).item<double>(), 2 * kLn2 / 512, 1e-8);
-  const Tensor deltas = floats({2, 0, 0, 0, 0, 0, 0, 0, 0.25, 0, 0, 0}, {1, 3, 4});
+  EXPECT_NEAR(rpn_score_loss(levels, float_tensor({1, -1, 0}, {1, 3}), 512).item<double>(), 2 * kLn2 / 512, 1e-8);
+  const Tensor deltas = float_tensor({2, 0, 0, 0, 0, 0, 0, 0, 0.25, 0, 0, 0}, {1, 3, 4});
   EXPECT_NEAR(rpn_box_loss(levels, deltas, 0.5).item<double>(), 0.5 * (2 - 0.25) / 4.01 + 0.25 * 0.25 / 2 / 4.01, 1e-6);
 
   const BoxOutput output{.logits = at::zeros({2, 4}), .deltas = at::zeros({2, 4, 4})};
   output.deltas[0][3][0] = 0.5;
-  const SampledRois rois{.boxes = floats({0, 0, 10, 10, 0, 0, 0, 0}, {1, 2, 4}),
-                         .classes = floats({3, 0}, {1, 2}).to(at::kLong),
-                         .object_boxes = floats({1, 0, 11, 10, -1, -1, -1, -1}, {1, 2, 4})};
+  const SampledRois rois{.boxes = float_tensor({0, 0, 10, 10, 0, 0, 0, 0}, {1, 2, 4}),
+                         .classes = float_tensor({3, 0}, {1, 2}).to(at::kLong),
+                         .object_boxes = float_tensor({1, 0, 11, 10, -1, -1, -1, -1}, {1, 2, 4})};
   EXPECT_NEAR(class_loss(output, rois).item<double>(), 2 * kLn2, 1e-6);
   EXPECT_NEAR(box_loss(output, rois, 1).item<double>(), 0.125 / 4.01, 1e-6);
   EXPECT_NEAR(mask_loss(at::zeros({2, 28, 28}), at::zeros({2, 28, 28}), rois.classes.flatten()).item<double>(),
@@ -97,14 +98,14 @@ TEST(Losses, HaveModelGardensDivisors) {
 }
 
 TEST(Detections, AreSuppressedWithinAClassAndPaddedWithZeros) {
-  const Tensor proposals = floats({0, 0, 10, 10, 0, 1, 10, 11, 20, 20, 90, 90}, {1, 3, 4});
-  const Tensor probabilities = floats({0.1F, 0.6F, 0.3F, 0.16F, 0.8F, 0.04F, 0.79F, 0.01F, 0.2F}, {3, 3});
+  const Tensor proposals = float_tensor({0, 0, 10, 10, 0, 1, 10, 11, 20, 20, 90, 90}, {1, 3, 4});
+  const Tensor probabilities = float_tensor({0.1F, 0.6F, 0.3F, 0.16F, 0.8F, 0.04F, 0.79F, 0.01F, 0.2F}, {3, 3});
   for (const Form form : {Form::kPortable, Form::kTuned}) {
     const Selection found = detect({.logits = probabilities.log(), .deltas = at::zeros({3, 3, 4})}, proposals,
                                    {{64, 64}}, {.min_score = 0.05, .iou = 0.5, .results = 7}, form);
     EXPECT_THAT(values_of(found.classes), ElementsAre(1, 2, 2, 0, 0, 0, 0));
     EXPECT_THAT(values_of(found.boxes.select(2, 3)), ElementsAre(11, 10, 64, 0, 0, 0, 0));
-    EXPECT_LT(relative_error(found.scores[0], floats({0.8F, 0.3F, 0.2F, 0, 0, 0, 0})), 1e-6);
+    EXPECT_LT(relative_error(found.scores[0], float_tensor({0.8F, 0.3F, 0.2F, 0, 0, 0, 0})), 1e-6);
   }
 }
 

@@ -12,22 +12,23 @@ namespace {
 TEST(Boxes, AgreeWithTheScalarFormsAndDecodeWhatTheyEncode) {
   const Box a{1, 2, 11, 22};
   const Box b{6, 12, 26, 27};
-  const Tensor first = floats({1, 2, 11, 22}, {1, 4});
-  const Tensor second = floats({6, 12, 26, 27}, {1, 4});
+  const Tensor first = float_tensor({1, 2, 11, 22}, {1, 4});
+  const Tensor second = float_tensor({6, 12, 26, 27}, {1, 4});
   EXPECT_FLOAT_EQ(pairwise_iou(first, second).item<float>(), 50.0F / 450);
   EXPECT_FLOAT_EQ(iou(a, b), 50.0F / 450);
   EXPECT_THAT(values_of(encode_boxes(first, second, {})),
               testing::Pointwise(testing::DoubleNear(1e-6), encode_box(a, b)));
   EXPECT_LT(relative_error(decode_boxes(encode_boxes(first, second, {10, 5}), second, {10, 5}), first), 1e-6);
-  EXPECT_FLOAT_EQ(box_sizes(decode_boxes(floats({0, 0, 99, 0}), floats({0, 0, 16, 16}), {}))[0].item<float>(), 1000);
+  EXPECT_FLOAT_EQ(
+      box_sizes(decode_boxes(float_tensor({0, 0, 99, 0}), float_tensor({0, 0, 16, 16}), {}))[0].item<float>(), 1000);
 }
 
 TEST(Nms, KeepsABoxWhoseOnlyRivalWasSuppressed) {
-  const Tensor chain = floats({0, 0, 10, 10, 0, 2, 10, 12, 0, 4, 10, 14, 0, 4, 10, 14}, {1, 4, 4});
+  const Tensor chain = float_tensor({0, 0, 10, 10, 0, 2, 10, 12, 0, 4, 10, 14, 0, 4, 10, 14}, {1, 4, 4});
   for (const Form form : {Form::kPortable, Form::kTuned}) {
-    EXPECT_THAT(values_of(non_max_suppression(chain, floats({1, 1, 1, 1}, {1, 4}) > 0, 0.5, 9, form).keep),
+    EXPECT_THAT(values_of(non_max_suppression(chain, float_tensor({1, 1, 1, 1}, {1, 4}) > 0, 0.5, 9, form).keep),
                 ElementsAre(1, 0, 1, 0));
-    EXPECT_THAT(values_of(non_max_suppression(chain, floats({0, 1, 1, 1}, {1, 4}) > 0, 0.5, 9, form).keep),
+    EXPECT_THAT(values_of(non_max_suppression(chain, float_tensor({0, 1, 1, 1}, {1, 4}) > 0, 0.5, 9, form).keep),
                 ElementsAre(0, 1, 0, 0));
   }
 }
@@ -57,10 +58,11 @@ Tensor coordinate_map(std::int64_t side, std::int64_t level) {
 
 TEST(RoiAlign, SamplesBinCentresOnTheLevelThatSuitsTheBox) {
   const PackedPyramid pyramid({coordinate_map(64, 3), coordinate_map(32, 4), coordinate_map(16, 5)}, 3);
-  const Tensor boxes = floats({8, 16, 40, 80, 0, 32, 224, 256, 0, 0, 512, 512, 504, 504, 512, 512}, {4, 4});
+  const Tensor boxes = float_tensor({8, 16, 40, 80, 0, 32, 224, 256, 0, 0, 512, 512, 504, 504, 512, 512}, {4, 4});
   for (const Form form : {Form::kPortable, Form::kTuned}) {
-    const Tensor last_bin =
-        roi_align(pyramid, boxes, floats({0, 1, 1, 0}).to(at::kLong), {.size = 2}, form).select(3, 1).select(2, 1);
+    const Tensor last_bin = roi_align(pyramid, boxes, float_tensor({0, 1, 1, 0}).to(at::kLong), {.size = 2}, form)
+                                .select(3, 1)
+                                .select(2, 1);
     EXPECT_THAT(values_of(last_bin), ElementsAre(4, 8, 3, 0, 10.5, 12.5, 4, 1, 12, 12, 5, 1, 63, 63, 3, 0));
   }
 }
@@ -80,14 +82,14 @@ TEST(RoiAlign, IsTheSameInBothFormsAndDirectionsForAnyThreadCount) {
 TEST(RoiAlign, StaysInsideTheMapsForBoxesThatAreNotNumbers) {
   const PackedPyramid pyramid({coordinate_map(8, 3)}, 3);
   const Tensor output =
-      roi_align(pyramid, floats({NAN, 1e30, INFINITY, -1e30}, {1, 4}), at::arange(1), {}, Form::kPortable);
+      roi_align(pyramid, float_tensor({NAN, 1e30, INFINITY, -1e30}, {1, 4}), at::arange(1), {}, Form::kPortable);
   EXPECT_TRUE(output.isnan().all().item<bool>());
 }
 
 TEST(MaskTargets, AreSoftAndZeroOutsideTheObjectsBox) {
   const Tensor masks = at::stack({at::zeros({4, 4}), at::arange(4, at::kFloat).expand({4, 4}) / 4});
-  const Tensor targets =
-      mask_targets(masks, at::arange(1, 2), floats({10, 10, 50, 50}, {1, 4}), floats({10, 20, 30, 60}, {1, 4}), 4);
+  const Tensor targets = mask_targets(masks, at::arange(1, 2), float_tensor({10, 10, 50, 50}, {1, 4}),
+                                      float_tensor({10, 20, 30, 60}, {1, 4}), 4);
   EXPECT_THAT(values_of(targets[0][0]), ElementsAre(0.375, 0.625, 0.375, 0));
 }
 

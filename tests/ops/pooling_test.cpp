@@ -6,14 +6,16 @@ namespace headway {
 namespace {
 
 // Images, height, width and channels: whole vectors and not, odd and even sides, and a single pixel.
-constexpr std::array<std::array<std::int64_t, 4>, 4> kShapes{
+constexpr std::array<std::array<std::int64_t, 4>, 4> kPoolShapes{
     {{2, 9, 12, 32}, {3, 10, 7, 24}, {4, 2, 3, 7}, {5, 1, 1, 16}}};
 
 // Rounded, so that many are equal.
-Tensor maps(at::IntArrayRef shape) { return uniform(shape, -4, 2).round().permute({0, 3, 1, 2}).requires_grad_(); }
+Tensor rounded_maps(at::IntArrayRef shape) {
+  return uniform(shape, -4, 2).round().permute({0, 3, 1, 2}).requires_grad_();
+}
 
 TEST(MaxPool, PadsAsTensorFlowOrAsPyTorch) {
-  const Tensor input = floats({-4, -3, -2, -1}).expand({1, 1, 4, 4});
+  const Tensor input = float_tensor({-4, -3, -2, -1}).expand({1, 1, 4, 4});
   for (const Form form : {Form::kPortable, Form::kTuned}) {
     EXPECT_THAT(values_of(max_pool(input, {}, form)), ElementsAre(-2, -1, -2, -1));
     EXPECT_THAT(values_of(max_pool(input, {.padding = Padding::kSymmetric}, form)), ElementsAre(-3, -1, -3, -1));
@@ -21,8 +23,8 @@ TEST(MaxPool, PadsAsTensorFlowOrAsPyTorch) {
 }
 
 TEST(MaxPool, IsTheSameInBothFormsAndDirections) {
-  for (const auto& shape : kShapes) {
-    const Tensor input = maps(shape);
+  for (const auto& shape : kPoolShapes) {
+    const Tensor input = rounded_maps(shape);
     for (const PoolWindow window :
          {PoolWindow(), {.stride = 1}, {.side = 2}, PoolWindow{.padding = Padding::kSymmetric}}) {
       const auto run = [&](Form form) { return with_gradients(max_pool(input, window, form), {input}); };
@@ -32,9 +34,9 @@ TEST(MaxPool, IsTheSameInBothFormsAndDirections) {
 }
 
 TEST(MeanPool, LeavesThePaddingOutInBothFormsAndDirections) {
-  EXPECT_THAT(values_of(mean_pool(floats({0, 6, 12}, {1, 1, 1, 3}), Form::kPortable)), ElementsAre(3, 6, 9));
-  for (const auto& shape : kShapes) {
-    const Tensor input = maps(shape);
+  EXPECT_THAT(values_of(mean_pool(float_tensor({0, 6, 12}, {1, 1, 1, 3}), Form::kPortable)), ElementsAre(3, 6, 9));
+  for (const auto& shape : kPoolShapes) {
+    const Tensor input = rounded_maps(shape);
     const auto run = [&](Form form) { return with_gradients(mean_pool(input, form), {input}); };
     expect_tuned_equals(run(Form::kPortable), 1e-6, [&] { return run(Form::kTuned); });
   }

@@ -15,7 +15,7 @@ inline Tensor uniform(at::IntArrayRef shape, double low, double high, std::uint6
   return at::zeros(shape).uniform_(low, high, at::detail::createCPUGenerator(seed));
 }
 
-inline Tensor floats(const std::vector<float>& values, at::IntArrayRef shape = {-1}) {
+inline Tensor float_tensor(const std::vector<float>& values, at::IntArrayRef shape = {-1}) {
   return at::tensor(values).view(shape);
 }
 

@@ -12,8 +12,8 @@ struct Steps {
       for (const auto& [loss, squares] : losses_and_squares) {
         record.next_sample = 2 * ++record.step;
         guard.add({.loss_names = {"total_loss"},
-                   .row = floats(std::vector{loss, squares, std::isfinite(loss) && !overflows ? 1.0F : 0.0F,
-                                             overflows ? 1.0F : 0.0F})},
+                   .row = float_tensor(std::vector{loss, squares, std::isfinite(loss) && !overflows ? 1.0F : 0.0F,
+                                                   overflows ? 1.0F : 0.0F})},
                   {record.step});
         if (record.step % interval == 0) review();
       }

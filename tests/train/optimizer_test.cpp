@@ -26,14 +26,14 @@ TEST_P(Optimizers, EndWhereModelGardensDoWithEverySetting) {
     Weights weights;
     for (const auto& [name, values] : reference.at("weights").items()) {
       layout.add({.name = name, .role = WeightSpec::Role::kParameter, .keras_name = name});
-      weights.push_back(floats(values).clone());
+      weights.push_back(float_tensor(values).clone());
     }
     Optimizer optimizer(config.optimizer, layout, weights);
     WeightAverage average(config.average.value_or(AverageConfig()), layout, weights, 0);
     std::int64_t step = 0;
     const auto update = [&](const nlohmann::json& by_weight, bool is_open) {
       std::vector<Tensor> gradients;
-      for (const auto& values : by_weight) gradients.push_back(floats(values) * (is_open ? 1 : NAN));
+      for (const auto& values : by_weight) gradients.push_back(float_tensor(values) * (is_open ? 1 : NAN));
       const Gate gate(at::zeros({}) == (is_open ? 0 : 1), GetParam());
       optimizer.update(gradients,
                        {.rates = optimizer.rates(step, config.schedule(step)), .gate = gate, .form = GetParam()});
@@ -54,9 +54,9 @@ TEST_P(Optimizers, AddTheL2TermsGradientOnlyToKernels) {
   Layout layout;
   layout.add({.name = "kernel", .role = WeightSpec::Role::kKernel});
   layout.add({.name = "bias", .role = WeightSpec::Role::kParameter});
-  const Weights weights{floats({1}).clone(), floats({1}).clone()};
+  const Weights weights{float_tensor({1}).clone(), float_tensor({1}).clone()};
   Optimizer optimizer({}, layout, weights);
-  optimizer.update({floats({2}), floats({2})},
+  optimizer.update({float_tensor({2}), float_tensor({2})},
                    {.rates = optimizer.rates(0, 0.125), .weight_decay = 0.5, .form = GetParam()});
   EXPECT_THAT(values_of(at::cat(weights)), ElementsAre(0.6875, 0.75));
 }

@@ -21,7 +21,7 @@ class WeightFiles : public testing::Test {
   Layout layout;
   Tensor kernel = uniform({2, 3, 2, 2}, -1, 1);
   NamedTensors stored{{"backbone.layer1.0.weight", empty_weight(kernel.sizes()).copy_(kernel)},
-                      {"head.scores", floats({1, 2, 3})}};
+                      {"head.scores", float_tensor({1, 2, 3})}};
 };
 
 TEST_F(WeightFiles, LoadOnlyTheModulesAskedFor) {
@@ -31,7 +31,7 @@ TEST_F(WeightFiles, LoadOnlyTheModulesAskedFor) {
 }
 
 TEST_F(WeightFiles, AllowAnotherClassCountOnlyForANewRun) {
-  stored["head.scores"] = floats({1, 2});
+  stored["head.scores"] = float_tensor({1, 2});
   EXPECT_THAT(values_of(start("all")[1]), ElementsAre(7, 7, 7));
   EXPECT_THAT(error_of([&] { return restore(); }), HasSubstr("its head.scores is [2], and this model's is [3]"));
 }

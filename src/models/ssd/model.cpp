@@ -1,25 +1,15 @@
 #include "models/ssd/model.h"
 
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/softplus.h>
 
 #include "input/ssd_parser.h"
+#include "ops/focal_loss.h"
 #include "ops/nms.h"
 
 namespace headway {
 namespace {
 
 constexpr std::int64_t kMostPortableCandidates = 1000;  // Its suppression compares all pairs.
-
-// Elementwise. `is_target` is bool.
-Tensor focal_loss(const Tensor& logits, const Tensor& is_target, const SsdLossConfig& config) {
-  const Tensor wrongness = at::where(is_target, -logits, logits);
-  Tensor loss = at::softplus(wrongness);
-  // As sigmoid(x) ^ gamma, its gradient would not be finite at 0 for a gamma below 1.
-  if (config.gamma > 0)
-    loss = loss * (config.gamma == 2 ? wrongness.sigmoid().square() : (at::softplus(-wrongness) * -config.gamma).exp());
-  return config.alpha ? loss * (is_target.to(at::kFloat) * (2 * *config.alpha - 1) + (1 - *config.alpha)) : loss;
-}
 
 }  // namespace
 
@@ -37,15 +27,16 @@ SsdOutput Ssd::predict(const Pass& pass, const Tensor& images) const {
   return head_(pass, decoder_(pass, backbone_(pass, images)));
 }
 
-NamedTensors Ssd::losses(const SsdOutput& output, const NamedTensors& batch, bool by_image) const {
+NamedTensors Ssd::losses(const SsdOutput& output, const NamedTensors& batch, Form form, bool by_image) const {
   const SsdLossConfig& config = config_.losses;
   const Tensor& classes = batch.at(ssd_field::kAnchorClasses);  // [B, A]
   const Tensor matched = classes > 0;
   const Tensor slot = config.background_as_zeros ? at::where(matched, classes, -1) : classes;
-  const Tensor is_target = slot.unsqueeze(-1) == at::arange(output.logits.size(2), classes.options());  // [B, A, K + 1]
+  const Focus focus{
+      .gamma = config.gamma, .of_target = config.alpha.value_or(1), .of_others = 1 - config.alpha.value_or(0)};
   const auto total = [&](const Tensor& by_anchor) { return by_image ? by_anchor.sum(1) : by_anchor.sum(); };
   const Tensor count = total(matched).clamp(1, config.by_matches ? INT64_MAX : 1);
-  const Tensor focal = focal_loss(output.logits, is_target, config).sum(2) * (classes >= 0);
+  const Tensor focal = focal_loss(output.logits, slot, focus, form) * (classes >= 0);
   const Tensor misplacement =
       huber(output.deltas - batch.at(ssd_field::kAnchorDeltas), config.huber_delta).sum(2) * matched;
   const Tensor class_loss = total(focal) / count * config.class_weight;

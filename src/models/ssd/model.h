@@ -20,7 +20,8 @@ class Ssd {
   [[nodiscard]] SsdOutput predict(const Pass& pass, const Tensor& images) const;
   // For a batch of an SSD parser's: classification_loss, localization_loss, and model_loss, their sum. With `by_image`
   // they are [B], and each image is normalised on its own.
-  [[nodiscard]] NamedTensors losses(const SsdOutput& output, const NamedTensors& batch, bool by_image = false) const;
+  [[nodiscard]] NamedTensors losses(const SsdOutput& output, const NamedTensors& batch, Form form,
+                                    bool by_image = false) const;
   // In input pixels.
   [[nodiscard]] Selection detect(const SsdOutput& output, Form form) const;
 

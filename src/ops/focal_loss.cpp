@@ -1,0 +1,51 @@
+#include "ops/focal_loss.h"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/softplus.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "ops/pixels.h"
+
+namespace headway {
+namespace {
+
+// The slopes come out of the same pass as the loss.
+struct TunedFocalLoss : torch::autograd::Function<TunedFocalLoss> {
+  static Tensor forward(torch::autograd::AutogradContext* context, const Tensor& logits, const Tensor& targets,
+                        const Focus& focus) {
+    const std::int64_t classes = logits.size(-1);
+    Tensor losses = at::empty(targets.sizes(), at::kFloat);
+    const Tensor slopes = at::empty(logits.sizes(), at::kFloat);
+    Tasks(targets.numel(), 64).run([&](std::int64_t /*task*/, std::int64_t begin, std::int64_t end) {
+      focal_rows({.logits = logits.const_data_ptr<float>() + begin * classes,
+                  .targets = targets.const_data_ptr<std::int64_t>() + begin,
+                  .rows = end - begin,
+                  .classes = classes},
+                 focus, losses.data_ptr<float>() + begin, slopes.data_ptr<float>() + begin * classes);
+    });
+    context->save_for_backward({slopes});
+    return losses;
+  }
+
+  static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
+                                                 const torch::autograd::variable_list& gradients) {
+    return {context->get_saved_variables()[0] * gradients[0].unsqueeze(-1), {}, {}};
+  }
+};
+
+}  // namespace
+
+Tensor focal_loss(const Tensor& logits, const Tensor& targets, const Focus& focus, Form form) {
+  if (form == Form::kTuned && logits.scalar_type() == at::kFloat)
+    return TunedFocalLoss::apply(logits.contiguous(), targets.to(at::kLong).contiguous(), focus);
+
+  const Tensor is_target = targets.unsqueeze(-1) == at::arange(logits.size(-1), targets.options());
+  const Tensor wrongness = at::where(is_target, -logits, logits);
+  Tensor loss = at::softplus(wrongness);
+  // As sigmoid(x) ^ gamma, its gradient would not be finite at 0 for a gamma below 1.
+  if (focus.gamma > 0)
+    loss = loss * (focus.gamma == 2 ? wrongness.sigmoid().square() : (at::softplus(-wrongness) * -focus.gamma).exp());
+  return (loss * (is_target.to(at::kFloat) * (focus.of_target - focus.of_others) + focus.of_others)).sum(-1);
+}
+
+}  // namespace headway

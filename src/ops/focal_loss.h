@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ops/focal_kernels.h"
+#include "ops/tensor.h"
+
+namespace headway {
+
+// The sigmoid focal loss of `logits` [..., K], summed over K. `targets` [...] are classes, or -1 for none.
+Tensor focal_loss(const Tensor& logits, const Tensor& targets, const Focus& focus, Form form);
+
+}  // namespace headway
