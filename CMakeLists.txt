@@ -62,7 +62,8 @@ function(compile_in_batches)
 endfunction()
 # Highway includes each of these again for every instruction set.
 file(GLOB highway_sources CONFIGURE_DEPENDS src/ops/*_kernels.cpp src/ops/matmul.cpp src/media/colour.cpp src/media/interpolate.cpp)
-set_source_files_properties(${highway_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The last must stay out of _native, below.
+set_source_files_properties(${highway_sources} src/media/resample.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(CORE_FOLDERS base storage records media geometry formats config input metrics health convert check)
 set(TENSOR_FOLDERS ops models train worker)

@@ -40,7 +40,7 @@ test: test-programs .venv/test.stamp
 	@scripts/install-system-packages packages/apt-test.txt
 	build/bin/core-tests --gtest_brief=1
 	build/bin/tensor-tests --gtest_brief=1
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 gpu-test: test-programs
 	HEADWAY_TEST_GPU=1 build/bin/tensor-tests --gtest_filter='Gpu*'
@@ -86,7 +86,8 @@ lint: build/build.ninja .venv/lint.stamp
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	@cmake --build build --target build.ninja >/dev/null
-	find src tests bench -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet --extra-arg=-fno-openmp
+	$(BIN)/python $(BIN)/run-clang-tidy.py -clang-tidy-binary $(BIN)/clang-tidy -p build -j $(JOBS) -quiet -hide-progress \
+	  -config-file .clang-tidy -extra-arg=-fno-openmp '/Unity/|^$(CURDIR)/(src|tests|bench)/'
 
 format: .venv/lint.stamp
 	$(BIN)/clang-format -i $(CPP_FILES)

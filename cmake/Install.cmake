@@ -4,14 +4,15 @@ if(SKBUILD)
   set(native headway/native)
   set(site_packages .)
   set(from_native "$ORIGIN/../../..")
-  set_target_properties(headway headway-worker headway_core headway_tensor headway_buckets _native PROPERTIES INSTALL_RPATH
+  set_target_properties(headway headway-worker headway_core headway_tensor headway_buckets PROPERTIES INSTALL_RPATH
                         "$ORIGIN/../lib;${from_native}/torch/lib;${from_native}/pyarrow")
-  set_target_properties(_native PROPERTIES INSTALL_RPATH "")
+  set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/native/lib")
 else()
   set(native .)
   set(site_packages "${Python_SITELIB}")
   set_target_properties(headway-worker headway_tensor PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_RPATH};${TORCH_ROOT}/lib")
   set_target_properties(headway_buckets PROPERTIES INSTALL_RPATH "${ARROW_ROOT}")
+  set_target_properties(_native PROPERTIES INSTALL_RPATH "${CMAKE_INSTALL_PREFIX}/lib")
   # The package finds the command where a wheel has it.
   install(CODE "file(MAKE_DIRECTORY [[${site_packages}/headway/native/bin]])
                 file(CREATE_LINK [[${CMAKE_INSTALL_PREFIX}/bin/headway]] [[${site_packages}/headway/native/bin/headway]] SYMBOLIC)")

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numbers>
 #include <set>
 
 #include "base/log.h"
@@ -55,7 +56,13 @@ void check_against(const RunFlags& flags, const std::vector<Dimension>& space) {
       std::ranges::any_of(space, [](const Dimension& one) { return one.key.ends_with(".type"); });
   for (const Dimension& dimension : space) {
     std::set<std::string> outcomes;
-    for (const std::string& value : dimension.values) {
+    std::vector<std::string> values = dimension.values;
+    if (dimension.kind == "uniform" || dimension.kind == "log") {  // It draws fractions, which the key must take too.
+      const double drawn =
+          std::lerp(as_number(values[0]).value_or(0), as_number(values[1]).value_or(0), std::numbers::inv_pi);
+      values.push_back(Json(drawn).dump());
+    }
+    for (const std::string& value : values) {
       const ConfigTree tree = flags.tree_with(parse_pairs(concat(dimension.key, "=", value), dimension.origin));
       outcomes.insert(tree.to_yaml());
       // A schedule of another type may need the other searched keys to be whole.
@@ -96,7 +103,7 @@ void describe_program(const TuneFlags& flags, const std::vector<Dimension>& spac
   request["gpus"] = count_gpus();
 }
 
-// What python/headway/search reads.
+// What python/headway/_tune reads.
 Json make_request(TuneFlags& flags, const Command& command) {
   const std::string folder = flags.run.model_dir().empty() ? "search" : flags.run.model_dir();
   if (is_in_bucket(folder))

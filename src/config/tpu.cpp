@@ -66,7 +66,7 @@ std::int64_t count_tpu_chips(const std::filesystem::path& devices) {
 Tpu find_tpu(const std::string& name, const std::string& zone) {
   const bool is_named = !name.empty() && name != "local";
   const auto elsewhere = [&](const std::string& what, const std::string& tpu) {
-    return UserError(
+    return NotOnTheTpu(
         what, kAskedBy,
         concat(kOrHere, " to compute here, or start the run on the TPU's hosts:\n", gcloud_line(tpu, zone)));
   };

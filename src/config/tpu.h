@@ -5,7 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+
 namespace headway {
+
+// The command was meant for other machines.
+class NotOnTheTpu : public UserError {
+ public:
+  using UserError::UserError;
+};
 
 // The TPU that this machine is a host of.
 struct Tpu {

@@ -76,6 +76,7 @@ class Supervisor {
 
  private:
   static Supervised refuse_to_start(Status earlier, const Finding& spent) {
+    if (earlier.verdict == Verdict::kFinished) earlier.verdict = Verdict::kStarting;  // This start may ask for more.
     earlier.conclude(spent);
     earlier.supervisor.reset();
     earlier.worker_pid.reset();

@@ -18,7 +18,7 @@ def offline():
 
 def test_a_named_tpu_elsewhere_gives_the_command_for_its_hosts(short_run, offline):
     command = [*short_run.command({"runtime.device": "auto"}), "--tpu=my-pod", "--tpu_zone", "us-east5-b"]
-    command += ["--on-exit", "echo 'it is $HOME'"]
+    command += ["--on_exit", "echo 'it is $HOME'"]
     line = shlex.split(error_of(*command, prefix=offline.prefix).splitlines()[-1])
     assert line[:-1] == ["gcloud", "compute", "tpus", "tpu-vm", "ssh", "my-pod", "--zone=us-east5-b", "--worker=all"]
     assert shlex.split(line[-1].removeprefix("--command=")) == ["headway", *command]

@@ -1,5 +1,6 @@
 """Runs each guide's local commands as they stand, on little data and with small models."""
 
+import os
 import re
 import shlex
 import shutil
@@ -62,7 +63,7 @@ def test_coco(data, tmp_path, monkeypatch):
     monkeypatch.setenv("COCO_URL", mirror.as_uri())
     model = "task.model"
     smaller = (
-        f"{model}.input_size=[128,128,3],{model}.backbone.resnet.model_id=18,{model}.decoder.fpn.num_filters=16,"
+        f"{model}.input_size=[256,256,3],{model}.backbone.resnet.model_id=18,{model}.decoder.fpn.num_filters=16,"
         f"{model}.rpn_head.num_filters=16,{model}.detection_head.num_filters=16,{model}.mask_head.num_filters=16,"
         f"{model}.roi_generator.test_num_proposals=20,{model}.detection_generator.max_num_detections=5,trainer.train_steps=2"
     )
@@ -89,7 +90,9 @@ def test_imagenet(data, tmp_path):
 
 def test_the_object_detection_api(data, tmp_path):
     on_bccd(data, tmp_path / "pipeline.config", **SMALL, depth_multiplier=0.25)
-    values = {"OLD_RUN": data / "events/tfod2-stopped", "PHOTOS": data / "bccd-voc/JPEGImages/*001?.jpg"}
+    for path in Path(shutil.copytree(data / "events/tfod2-stopped", tmp_path / "old")).rglob("*"):
+        os.utime(path, (1e9, 1e9))
+    values = {"OLD_RUN": "old", "PHOTOS": data / "bccd-voc/JPEGImages/*001?.jpg"}
     follow("object-detection-api", tmp_path, CONFIG="pipeline.config", **values)
     assert (tmp_path / "ssd.onnx").exists()
 

@@ -101,6 +101,7 @@ def test_a_classifiers_groups_are_the_same_on_one_rank_and_on_two(prefix, tmp_pa
     small = "--image_size=40", "--num_cells=3", "--reduction_size=16", "--train_batch_size=16", "--num_shards=4"
     paths = ",".join(f"task.{part}_data.input_path={tmp_path}/train-*" for part in ("train", "validation"))
     settings = f"--params_override={paths},trainer.train_steps=1,trainer.steps_per_loop=1,runtime.device=cpu"
+    settings += ",runtime.mixed_precision_dtype=float32"
     command = "train", "--experiment=amoebanet_d_small", *small, settings, "--force"
     one = run_json(*command, f"--model_dir={tmp_path}/one")["metrics"]
     two = run_json(*command, f"--model_dir={tmp_path}/two", "--workers=2", prefix=prefix)["metrics"]

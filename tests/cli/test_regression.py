@@ -43,7 +43,7 @@ def test_learns_from_a_table_and_predicts_in_its_units(tmp_path):
     assert scores["mae"] < scores["baseline_mae"] / 3
 
     (tmp_path / "broken.jpg").write_bytes(b"no picture")
-    result = run_json("predict", "--model_dir", tmp_path / "run", tmp_path, "--output", tmp_path / "out", code=1)
+    result = run_json("predict", f"--model_dir={tmp_path}/run", tmp_path / "*.*g", f"--output={tmp_path}/out", code=1)
     assert "broken.jpg" in result["errors"][0]["message"]
     header, *rows = csv.reader((tmp_path / "out/predictions.csv").read_text().splitlines())
     assert header == ["file", "price", "'=size", "same"]

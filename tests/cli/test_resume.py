@@ -1,6 +1,7 @@
 """Real processes are killed, frozen and starved, and the run still ends with the weights of an unbroken one."""
 
 import random
+import re
 import resource
 import signal
 import time
@@ -62,7 +63,7 @@ def test_a_save_that_runs_out_of_space_loses_nothing(short_run, unbroken):
     message = error_of(
         *short_run.command(), code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6))
     )
-    assert "ckpt-8/model.safetensors" in message
+    assert re.search(r"ckpt-\d+/model\.safetensors", message)  # Training goes on while it writes, and then tries again.
     assert "free some space" in message
     assert [path.name for path in short_run.folder.glob("ckpt-*")] == ["ckpt-4"]
     run(*short_run.command())

@@ -75,8 +75,7 @@ def test_a_newer_version_is_refused_by_name(stored):
     assert "index has format version 9" in run("predict", "--model_dir=run", SHARD, "--output=out").stderr
     header = parity.read_bytes()[:64]
     replace(parity, header, with_crc(b"HWPARITY\x09" + header[9:-4]))
-    ended = run("records", "verify", SHARD)
-    assert "parity has format version 9" in ended.stdout + ended.stderr
+    assert "parity has format version 9" in error_of("records", "verify", SHARD)
 
     replace("export.safetensors", b'_version":"1"', b'_version":"9"')
     assert "export has format version 9" in error_of("predict", "--model_dir=export.safetensors", SHARD, "--output=out")

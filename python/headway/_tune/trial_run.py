@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import Any
 
 from headway._tune.request import Request
@@ -80,10 +81,16 @@ class TrialRun:
             self._process.terminate()
         self.is_stopping = True
 
+    def _curve_in(self, path: Path) -> dict[str, Any]:
+        command = [self._request.headway, "status", "--json", f"--curve={self._request.metric}", "--", str(path)]
+        return dict(json.loads(subprocess.run(command, capture_output=True, check=False).stdout or "{}"))
+
     def report(self) -> dict[str, Any]:
         """Tells the study of the metric's new values. Returns the JSON of `status --curve`."""
-        command = [self._request.headway, "status", "--json", f"--curve={self._request.metric}", "--", self._folder]
-        curve: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True, check=False).stdout or "{}")
+        curve = self._curve_in(self._folder)
+        if self._request.program and "points" not in curve:  # It may write no events, and only log.
+            logged = self._curve_in(self._folder / "output.txt")
+            curve = curve if logged.get("error", {}).get("where") else logged
         new = [point for point in curve.get("points", []) if point[0] > self._reported and point[1] is not None]
         for step, value in new[:: -math.ceil(len(new) / MOST_POINTS_AT_ONCE) or -1][::-1]:
             self.claim.trial.report(value, step)
