@@ -1,4 +1,4 @@
-"""Rewrites docs/config-reference.md, and the tables of keys at the end of docs/compatibility.md, from configs/schema."""
+"""Rewrites docs/config-reference.md, and the keys at the end of docs/compatibility.md, from configs/schema."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -67,7 +67,7 @@ def reference_table(schema: str) -> str:
 def reference() -> str:
     start = (
         "# Every key\n\n<!-- scripts/list_keys.py writes this page. -->\n"
-        "The keys that have an effect, with the defaults that [an experiment](configuration.md#experiments) starts from.\n"
+        "The keys that have an effect, with the defaults [an experiment](configuration.md#experiments) starts from.\n"
         "A later table wins over an earlier one. A key that is not marked as ours means what it does in TensorFlow.\n"
     )
     return start + "".join(f"\n## {title}\n\n{reference_table(schema)}" for schema, title in SCHEMAS.items())

@@ -53,7 +53,7 @@ def run(command: str, paths: PathLike | Sequence[PathLike], flags: Mapping[str, 
         *command.split(),
         "--json",
         *words_of(flags),
-        *(["--", *map(os.fspath, paths)] if paths else []),
+        *(["--", *(os.fspath(path) for path in paths)] if paths else []),
     ]
     with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment()) as process:
         try:
@@ -73,7 +73,7 @@ def run(command: str, paths: PathLike | Sequence[PathLike], flags: Mapping[str, 
 
 
 def error_in(result: Result, kind: type[Error]) -> Error:
-    told = result.get("error") or next(iter(result.get("errors") or result.get("reasons") or []), {})
+    told: Result = result.get("error") or next(iter(result.get("errors") or result.get("reasons") or []), {})
     return kind(
         told.get("message") or result.get("summary", "it failed"), told.get("where", ""), told.get("hint", ""), result
     )

@@ -1,4 +1,4 @@
-"""Exports give what `predict` gives: in ONNX Runtime, and from safetensors. The models' batch norms have seen the data."""
+"""Exports give what `predict` gives, in ONNX Runtime and from safetensors. Their batch norms have seen the data."""
 
 import csv
 import json
@@ -19,7 +19,7 @@ SETTLED = "task.model.norm_activation.norm_momentum=0.1"
 SLIM = f"{RESNET}.model_id=18,{RESNET}.depth_multiplier=0.25,{SETTLED}"
 DETECTORS = {
     "maskrcnn_shapes": f"task.model.input_size=[128,160,3],{SETTLED}",
-    "ssd_mobilenet_v2_fpnlite_coco": f"task.model.input_size=[128,160,3],task.model.num_classes=4,"
+    "ssd_mobilenet_v2_fpnlite_coco": "task.model.input_size=[128,160,3],task.model.num_classes=4,"
     + ",".join(f"task.model.layers.{part}.norm_momentum=0.1" for part in ("backbone", "decoder", "head"))
     + ",task.model.backbone.depth_multiplier=0.25",
 }
