@@ -35,6 +35,8 @@ inline bool ends_in_own_crc(std::string_view bytes) {
 }
 
 std::string sha256_hex(std::string_view bytes);
+// For the names of files.
+inline std::string short_hash(std::string_view bytes) { return sha256_hex(bytes).substr(0, 32); }
 
 // Bit 8 * i + j is bit j of byte i.
 inline void flip_bit(std::string& bytes, std::int64_t bit) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <pty.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -11,26 +10,17 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <functional>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/stop_signals.h"
 
 namespace headway {
 namespace {
-
-std::atomic<int> stop_signals = 0, latest_stop_signal = 0;
-
-sigset_t stop_signal_set() {
-  sigset_t set{};
-  sigemptyset(&set);
-  sigaddset(&set, SIGTERM);
-  sigaddset(&set, SIGINT);
-  return set;
-}
 
 void require(bool succeeded, const std::string& program) {
   if (!succeeded) throw IoError("cannot start a program: " + std::generic_category().message(errno), program);
@@ -72,10 +62,6 @@ void end_with(pid_t parent) {
 }
 
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
 
 ChildProcess::ChildProcess(const std::vector<std::string>& command, const Options& options) {
   const Descriptor input(memfd_create("input", MFD_CLOEXEC));
@@ -144,24 +130,6 @@ int ChildProcess::wait() {
   return status;
 }
 
-bool read_some(int fd, std::string& text, int timeout_ms) {
-  pollfd waiting{.fd = fd, .events = POLLIN};
-  if (poll(&waiting, 1, timeout_ms) <= 0) return true;
-  std::array<char, 16384> buffer{};
-  const ssize_t size = TEMP_FAILURE_RETRY(read(fd, buffer.data(), buffer.size()));
-  if (size > 0) text.append(buffer.data(), size);
-  return size > 0;
-}
-
-bool write_all(int fd, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const auto written = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
-    if (written < 0) return false;
-    bytes.remove_prefix(written);
-  }
-  return true;
-}
-
 int run_in_shell(const std::string& line, const std::vector<std::string>& variables, bool stdout_to_stderr) {
   std::vector<std::string> command{"/usr/bin/env"};
   command.insert(command.end(), variables.begin(), variables.end());
@@ -208,21 +176,5 @@ std::vector<std::string> python_command(const std::string& script) {
 }
 
 std::filesystem::path program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
-
-void catch_stop_signals() {
-  for (const int number : {SIGTERM, SIGINT}) {
-    std::signal(number, [](int caught) {
-      latest_stop_signal = caught;
-      ++stop_signals;
-    });
-  }
-  for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
-  const sigset_t set = stop_signal_set();
-  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
-}
-
-int stop_signal_count() { return stop_signals; }
-
-int last_stop_signal() { return latest_stop_signal; }
 
 }  // namespace headway

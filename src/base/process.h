@@ -9,24 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/descriptor.h"
+
 namespace headway {
-
-// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(fd_, other.fd_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return fd_; }
-
- private:
-  int fd_;
-};
 
 // Another program whose output comes back to us. It is killed when this object, or the thread that made it, ends.
 class ChildProcess {
@@ -63,10 +48,6 @@ class ChildProcess {
   Descriptor output_;
 };
 
-// Appends what arrives within the timeout to `text`. False at the end.
-bool read_some(int fd, std::string& text, int timeout_ms);
-// False if a write fails, with the reason in errno.
-bool write_all(int fd, std::string_view bytes);
 // Runs a line in /bin/sh, with `variables` (NAME=value) added, and returns waitpid's status. It may outlive us.
 int run_in_shell(const std::string& line, const std::vector<std::string>& variables, bool stdout_to_stderr);
 std::string host_name();
@@ -81,11 +62,5 @@ void raise_open_file_limit();
 std::filesystem::path program_folder();
 // Runs one of the scripts that are installed beside our libraries, in $HEADWAY_PYTHON or else that folder's python3.
 std::vector<std::string> python_command(const std::string& script);
-
-// From now on SIGTERM and SIGINT are only counted, and a closed pipe or a file size limit is a failed write.
-void catch_stop_signals();
-int stop_signal_count();
-// The latest of the two.
-int last_stop_signal();
 
 }  // namespace headway

@@ -1,11 +1,10 @@
 #include "base/resources.h"
 
-#include <dlfcn.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <string>
 
@@ -21,12 +20,6 @@ std::int64_t read_limit(const std::filesystem::path& path, int word = 0) {
   std::string text;
   for (int i = 0; i <= word; ++i) in >> text;
   return std::max<std::int64_t>(parse_integer(text).value_or(0), 0);
-}
-
-template <typename... Arguments>
-bool ask_driver(const char* function, Arguments... arguments) {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
-  return driver != nullptr && reinterpret_cast<int (*)(Arguments...)>(dlsym(driver, function))(arguments...) == 0;
 }
 
 }  // namespace
@@ -48,22 +41,10 @@ Resources within_cgroup(Resources machine, const std::filesystem::path& root, co
   }
 }
 
-int count_gpus() {
-  int count = 0;
-  return ask_driver("cuInit", 0U) && ask_driver("cuDeviceGetCount", &count) ? count : 0;
-}
-
-Card describe_gpu(int index) {
-  constexpr int kMajor = 75, kMinor = 76;  // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
-  std::array<char, 256> name{};
-  int device = 0, major = 0, minor = 0;
-  std::size_t bytes = 0;
-  ask_driver("cuDeviceGet", &device, index);
-  ask_driver("cuDeviceGetName", name.data(), static_cast<int>(name.size()) - 1, device);
-  ask_driver("cuDeviceGetAttribute", &major, kMajor, device);
-  ask_driver("cuDeviceGetAttribute", &minor, kMinor, device);
-  ask_driver("cuDeviceTotalMem_v2", &bytes, device);
-  return {.name = name.data(), .capability = major * 10 + minor, .memory_bytes = static_cast<std::int64_t>(bytes)};
+double peak_memory_mib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
 Resources available_resources() {

@@ -38,6 +38,7 @@ std::string count_of(std::int64_t count, std::string_view noun);
 std::string format_duration(double seconds);
 
 std::string_view trim(std::string_view text);
+inline bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 std::vector<std::string> split(std::string_view text, char separator);
 std::string to_lower(std::string_view text);
 // Replaces each byte that is not UTF-8 with U+FFFD, so that the text can go into JSON.
@@ -49,6 +50,8 @@ std::string shell_word(const std::string& text);
 
 // Empty unless all of `text` is one decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
+// The same for a finite number.
+std::optional<double> parse_number(std::string_view text);
 
 std::size_t edit_distance(std::string_view a, std::string_view b);
 

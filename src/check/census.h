@@ -67,5 +67,9 @@ void check_boxes(const Checking& checking, const CountedSet& set);
 void check_labels(const Checking& checking, const std::vector<CountedSet>& sets);
 void check_classes(const Checking& checking, const std::vector<CountedSet>& sets);
 void report_empty_classes(const Checking& checking, const std::vector<std::string>& names);
+// Both offer the num_classes that just holds the `highest` label.
+void report_beyond_classes(const Checking& checking, const std::string& culprit, const std::string& where,
+                           std::int64_t num_classes, std::int64_t highest);
+void report_spare_classes(const Checking& checking, std::int64_t num_classes, std::int64_t highest);
 
 }  // namespace headway

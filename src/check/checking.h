@@ -16,7 +16,7 @@ struct Checking {
   [[nodiscard]] const ConfigTree& tree() const { return result.tree; }
   // A key as its user wrote it: "train_config.batch_size in pipeline.config, line 7".
   [[nodiscard]] std::string place_of(const std::string& key) const;
-  // It ends the hint with the finding's fixes, in the user's own terms.
+  // It starts the hint with the finding's fixes, in the user's own terms.
   void add(CheckFinding finding) const;
 };
 
@@ -24,7 +24,7 @@ inline Assignment setting(const std::string& key, const std::string& value) {
   return {.key = key, .value = {.scalar = value}};
 }
 
-// One file each. The first is false if that data's files are not all there.
+// False if that data's files are not all there.
 bool check_data_paths(const Checking& checking, bool training);
 void check_other_paths(const Checking& checking);
 void check_records(const Checking& checking, bool has_train_files, bool has_validation_files);

@@ -27,12 +27,8 @@ std::int64_t check_range(const Checking& checking, const ClassificationConfig& c
                   .hint = "label the images; a test set without labels is for `headway predict`"});
   }
   if (highest.first >= config.num_classes) {
-    checking.add({.is_error = true,
-                  .code = "label_mismatch",
-                  .message = concat(label_text(highest), " is beyond num_classes, which allows labels up to ",
-                                    config.num_classes - 1),
-                  .where = set.shards->describe(of_highest.record),
-                  .fixes = {setting(kNumClasses, concat(std::min(most, kMaxClasses) + 1))}});
+    report_beyond_classes(checking, label_text(highest), set.shards->describe(of_highest.record), config.num_classes,
+                          std::min(most, kMaxClasses));
   }
   const Cases& zeros = set.census.cases[Census::kLabelZero];
   const bool expects_one =
@@ -72,13 +68,8 @@ void check_numbering(const Checking& checking, const ClassNames& trained, const 
 
 void check_unused(const Checking& checking, const ClassificationConfig& config, const CountedSet& train,
                   std::int64_t highest) {
-  if (highest + 1 < config.num_classes && highest > 0 && (train.is_whole() || !config.names.empty())) {
-    checking.add({.code = "label_mismatch",
-                  .message = concat("num_classes allows labels up to ", config.num_classes - 1, ", and the highest is ",
-                                    highest),
-                  .where = checking.place_of(kNumClasses),
-                  .fixes = {setting(kNumClasses, concat(highest + 1))}});
-  }
+  if (highest + 1 < config.num_classes && highest > 0 && (train.is_whole() || !config.names.empty()))
+    report_spare_classes(checking, config.num_classes, highest);
   std::set<std::int64_t> trained;
   for (const auto& entry : train.census.classes) trained.insert(entry.first.first);
   std::vector<std::string> unused;

@@ -122,21 +122,12 @@ class LabelCheck {
                    "number the classes from 1, or give a label map; `headway convert` does both");
     }
     const std::int64_t highest = std::min(std::max(highest_, names.empty() ? 0 : names.rbegin()->first), kMaxBoxes);
-    const std::vector<Assignment> fix{setting(kNumClasses, concat(highest + 1))};
     if (highest >= config_.num_classes) {
       const std::string culprit = beyond_.names.empty() ? concat("the label map's id ", highest) : beyond_.names.back();
-      checking_.add(
-          {.is_error = true,
-           .code = "label_mismatch",
-           .message = concat(culprit, " is beyond num_classes, which allows labels up to ", config_.num_classes - 1),
-           .where = beyond_.names.empty() ? checking_.place_of(kNumClasses) : beyond_.where,
-           .fixes = fix});
+      report_beyond_classes(checking_, culprit, beyond_.names.empty() ? checking_.place_of(kNumClasses) : beyond_.where,
+                            config_.num_classes, highest);
     } else if (highest > 0 && highest + 1 < config_.num_classes && (knows_all_classes_ || !names.empty())) {
-      checking_.add({.code = "label_mismatch",
-                     .message = concat("num_classes allows labels up to ", config_.num_classes - 1,
-                                       ", and the highest is ", highest),
-                     .where = checking_.place_of(kNumClasses),
-                     .fixes = fix});
+      report_spare_classes(checking_, config_.num_classes, highest);
     }
   }
 
@@ -150,6 +141,23 @@ class LabelCheck {
 };
 
 }  // namespace
+
+void report_beyond_classes(const Checking& checking, const std::string& culprit, const std::string& where,
+                           std::int64_t num_classes, std::int64_t highest) {
+  checking.add({.is_error = true,
+                .code = "label_mismatch",
+                .message = concat(culprit, " is beyond num_classes, which allows labels up to ", num_classes - 1),
+                .where = where,
+                .fixes = {setting(kNumClasses, concat(highest + 1))}});
+}
+
+void report_spare_classes(const Checking& checking, std::int64_t num_classes, std::int64_t highest) {
+  checking.add(
+      {.code = "label_mismatch",
+       .message = concat("num_classes allows labels up to ", num_classes - 1, ", and the highest is ", highest),
+       .where = checking.place_of(kNumClasses),
+       .fixes = {setting(kNumClasses, concat(highest + 1))}});
+}
 
 void report_empty_classes(const Checking& checking, const std::vector<std::string>& names) {
   if (names.empty()) return;

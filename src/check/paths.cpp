@@ -15,8 +15,6 @@ namespace fs = std::filesystem;
 // Throws UserError unless the path names what it should.
 using Probe = std::function<void(const std::string& path)>;
 
-bool mentions(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
-
 bool passes(const Probe& probe, const std::string& path) {
   try {
     probe(path);
@@ -128,8 +126,7 @@ void check_file(const Checking& checking, const std::string& name, const std::st
   const std::string path = checking.tree().has(key) ? Section(checking.tree(), "task").text(name) : "";
   if (path.empty()) return;
   check_paths(checking, key, {path}, [&](const std::string& file) {
-    if (checking.files.stat(file).value_or(FileInfo{.is_folder = true}).is_folder)
-      throw UserError("there is no such file", "", hint);
+    if (!checking.files.is_file(file)) throw UserError("there is no such file", "", hint);
   });
 }
 

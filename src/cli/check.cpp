@@ -36,11 +36,6 @@ Json to_json(const Value& value) {
   return items;
 }
 
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 // A batch that would not fit is timed in part. Without usable records, it only counts the parameters.
 Measured measure(const CheckResult& result, const Launch& launch) {
   const RunConfig run = read_run_config(result.tree);
@@ -92,7 +87,7 @@ std::int64_t write_fixed(const CheckFlags& flags, const RunFlags::Run& run, cons
   ConfigTree tree = run.tree;
   tree.apply(changes);
   changes.push_back(tree.at("trainer.train_steps"));  // The schedule was fitted to it, and a flag may have set it.
-  all_files().publish(path, run.pipeline ? run.pipeline->corrected(changes) : tree.to_yaml());
+  all_files().publish(path, run.pipeline ? run.pipeline->corrected(changes) : tree.to_yaml(/*with_defaults=*/false));
   return fixed;
 }
 
@@ -117,17 +112,17 @@ void print_as_json(const CheckResult& result, const Measured& measured) {
   print_json({{"findings", findings},
               {"experiment", result.tree.experiment()},
               {"config", config},
-              {"train_records", or_null(result.train_records)},
-              {"validation_records", or_null(result.validation_records)},
+              {"train_records", result.train_records},
+              {"validation_records", result.validation_records},
               {"bucket", result.bucket ? Json{{"latency_seconds", result.bucket->latency_seconds},
                                               {"bytes_per_second", result.bucket->bytes_per_second},
                                               {"bytes_per_step", result.bucket->bytes_per_step}}
                                        : Json()},
               {"parameters", measured.parameters ? Json(std::llround(*measured.parameters)) : Json()},
-              {"seconds_per_step", or_null(measured.seconds_per_step)},
-              {"seconds", or_null(measured.seconds)},
-              {"cost", or_null(measured.cost)},
-              {"peak_memory_mb", or_null(measured.peak_memory_mb)}});
+              {"seconds_per_step", measured.seconds_per_step},
+              {"seconds", measured.seconds},
+              {"cost", measured.cost},
+              {"peak_memory_mb", measured.peak_memory_mb}});
 }
 
 void print_as_text(const CheckResult& result, const Measured& measured) {
@@ -174,7 +169,7 @@ void add_check(Command& root) {
       root.subcommand("check", "Find what is wrong with a run's paths, records, labels and recipe, before step 1");
   const auto flags = std::make_shared<CheckFlags>();
   flags->run.add_to(command, /*needs_model_dir=*/false);
-  command.option("--fix", flags->fix, "Write a corrected config to this new file");
+  command.option("--fix", flags->fix, "Write a corrected config to this file");
   command.flag("measure", flags->measures, "Also time a few real steps, for the duration and the cost");
   command.flag("quick", flags->quick, "Only sample the records, as `train` does");
   command.flag("decode", flags->decodes, "--nodecode reads every record, and decodes none");

@@ -173,8 +173,6 @@ std::vector<Assignment> ClassifierFlags::assignments(const std::string& experime
   std::vector<Assignment> all;
   // Off a TPU the original has one replica.
   if (use_tpu == false) all.push_back({.key = "trainer.num_shards", .value = scalar("1"), .origin = "--nouse_tpu"});
-  if (use_tpu == true)
-    all.push_back({.key = "runtime.distribution_strategy", .value = scalar("tpu"), .origin = "--use_tpu"});
   for (const auto* flags : {&general_flags, &tutorial_flags}) {
     for (const Flag& flag : *flags) {
       if (!texts.contains(flag.name)) continue;

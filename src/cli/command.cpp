@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/json_output.h"
+#include "config/tpu.h"
 #include "storage/url.h"
 
 namespace headway {
@@ -137,7 +138,16 @@ ExitCode run_command_line(const std::vector<std::string>& arguments, const std::
   } catch (const CLI::ParseError& error) {
     return report(usage_error(app, error), std::ranges::count(arguments, "--json") > 0);
   }
-  const ExitCode code = reporting_errors([&] { return invocation.action(invocation.json); }, invocation.json);
+  const auto act = [&] {
+    try {
+      return invocation.action(invocation.json);
+    } catch (const NotOnTheTpu&) {
+      invocation.epilogue =
+          nullptr;  // --on_exit must not shut down the computer that only printed the line for gcloud.
+      throw;
+    }
+  };
+  const ExitCode code = reporting_errors(act, invocation.json);
   return invocation.epilogue
              ? reporting_errors([&] { return invocation.epilogue(code, invocation.json); }, /*json=*/false)
              : code;

@@ -177,9 +177,9 @@ void add_table(Command command) {
 void add_audio(Command command) {
   const auto request = std::make_shared<AudioConversion>();
   command.option("--root", request->root, "The folder of *mixed* and *clean* WAV or FLAC files", kRequired);
-  command.option("--sample_rate", request->sample_rate, "Of the records, in Hz", kLowestSampleRate, kHighestSampleRate,
-                 kRequired);
-  command.option("--seconds", request->seconds, "The length of each record; required without --test", 0.001, 1e6);
+  command.option("--sample_rate", request->sample_rate, "Of the records, in Hz (default: 16000)", kLowestSampleRate,
+                 kHighestSampleRate);
+  command.option("--seconds", request->seconds, "The length of each record (default: 1)", 0.001, 1e6);
   command.flag("test", request->test, "Write each *mixed* file whole, without its clean one");
   command.flag("skip_missing", request->skip_missing, "Leave out files that have no partner");
   Output::finish(command,

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
-
+#include "base/json_optional.h"
 #include "base/log.h"
 
 namespace headway {

@@ -16,7 +16,6 @@ void PipelineFlags::add_to(Command& command) {
     command.option(name, values_[name], "");
   }
   command.flag("use_tpu", use_tpu, "");
-  for (const char* name : {"record_summaries", "eval_on_train_data"}) command.flag(name, ignored_switch_, "");
 }
 
 std::string PipelineFlags::first_given() const {
@@ -35,7 +34,6 @@ std::vector<Assignment> PipelineFlags::assignments(const PipelineFile& file, std
                                   {"--checkpoint_every_n", "trainer.checkpoint_interval"}}) {
     set(key, values_.at(flag), flag);
   }
-  if (use_tpu == true) set("runtime.distribution_strategy", "tpu", "--use_tpu");
   if (use_tpu == true && file.asks_for_bfloat16()) set("runtime.mixed_precision_dtype", "bfloat16", "--use_tpu");
   ignored = file.ignored();
   for (const auto& [name, value] : values_) {

@@ -21,7 +21,6 @@ class PipelineFlags {
 
  private:
   std::map<std::string, std::string> values_;
-  bool ignored_switch_ = false;
 };
 
 }  // namespace headway

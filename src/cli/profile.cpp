@@ -1,9 +1,9 @@
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <numeric>
 
+#include "base/resources.h"
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/run_flags.h"
@@ -66,12 +66,6 @@ Profile measure(Feed& feed, bool training, std::int64_t batches) {
   return profile;
 }
 
-double peak_mib() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<double>(usage.ru_maxrss) / 1024;
-}
-
 void print_profile_as_json(const Profile& profile) {
   Json stages;
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
@@ -84,13 +78,13 @@ void print_profile_as_json(const Profile& profile) {
               {"hint", kStageTexts.at(profile.bottleneck()).hint},
               {"samples", profile.samples},
               {"threads", profile.threads},
-              {"peak_memory_mb", peak_mib()}});
+              {"peak_memory_mb", peak_memory_mib()}});
 }
 
 void print_profile_as_table(const Profile& profile) {
   print_result(fmt::format("{:.1f} samples a second ({} in {:.2f} s, on {}; peak memory {:.0f} MiB)", profile.rate(),
                            count_of(profile.samples, "sample"), profile.seconds, count_of(profile.threads, "thread"),
-                           peak_mib()));
+                           peak_memory_mib()));
   print_result("stage    share  ms a sample");
   for (std::size_t i = 0; i < kStageNames.size(); ++i) {
     if (profile.stages[i] == 0) continue;

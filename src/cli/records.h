@@ -34,7 +34,6 @@ std::vector<std::string> describe_damage(const ShardReport& report);
 // Of suspect memory, and of parity that cannot be relied on.
 void warn_of(const ShardReport& report);
 
-// One file each.
 void add_index(Command command);
 void add_inspect(Command command);
 void add_protect(Command command);

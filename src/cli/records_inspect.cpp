@@ -22,9 +22,8 @@ struct InspectRequest {
 Json to_json(const ClassCounts& counts) {
   Json classes = Json::array();
   for (const auto& [key, count] : counts) {
-    classes.push_back({{"label", key.first ? Json(*key.first) : Json()},
-                       {"name", key.second.empty() ? Json() : Json(key.second)},
-                       {"count", count}});
+    classes.push_back(
+        {{"label", key.first}, {"name", key.second.empty() ? Json() : Json(key.second)}, {"count", count}});
   }
   return classes;
 }
@@ -143,7 +142,7 @@ ExitCode explain(const InspectRequest& request, bool json) {
   Json listed = Json::array();
   for (const OffsetReport& report : reports) {
     listed.push_back({{"path", report.path},
-                      {"record", report.record ? Json(*report.record) : Json()},
+                      {"record", report.record},
                       {"begin", report.bytes.begin},
                       {"end", report.bytes.end},
                       {"part", report.part_name()},

@@ -65,8 +65,9 @@ void RunFlags::add_to(Command& command, bool needs_model_dir) {
   for (const char* name : {"--gin_file", "--gin_params", "--gin_param", "--worker_hosts"}) {
     command.option(name, refused_[name], "");
   }
-  for (const char* name : {"enable_async_checkpointing", "enable_xla", "alsologtostderr", "logtostderr"}) {
-    command.flag(name, ignored_switch_, "");
+  for (const char* name : {"enable_async_checkpointing", "enable_xla", "alsologtostderr", "logtostderr",
+                           "record_summaries", "eval_on_train_data"}) {
+    command.flag(name, ignored_switches_[name], "");
   }
 }
 
@@ -85,6 +86,8 @@ std::vector<Assignment> RunFlags::assignments(const std::vector<Assignment>& fla
                                          {"runtime.num_gpus", gpus_, "--num_gpus"}}) {
     if (!value.empty()) all.push_back({.key = key, .value = {.scalar = value}, .origin = flag});
   }
+  if (pipeline_.use_tpu == true)
+    all.push_back({.key = "runtime.distribution_strategy", .value = {.scalar = "tpu"}, .origin = "--use_tpu"});
   all.insert(all.end(), flags.begin(), flags.end());
   add(overrides_, "--params_override");
   all.insert(all.end(), last_.begin(), last_.end());
@@ -207,6 +210,9 @@ RunFlags::Run RunFlags::resolve(bool needs_device) const {
   std::ranges::copy(run.tree.ignored_keys_set_by_user(), std::back_inserter(ignored));
   for (const auto& [name, value] : ignored_) {
     if (!value.empty()) ignored.push_back(name);
+  }
+  for (const auto& [name, value] : ignored_switches_) {
+    if (value) ignored.push_back("--" + name);
   }
   if (!ignored.empty()) log_info("ignored, as they only tune TensorFlow or have no effect there: " + join(ignored));
   return run;

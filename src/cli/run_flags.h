@@ -48,7 +48,8 @@ class RunFlags {
   std::vector<std::string> config_files_, overrides_;
   std::vector<Assignment> last_;
   std::map<std::string, std::string> older_, ignored_, refused_;
-  bool force_ = false, ignored_switch_ = false;
+  std::map<std::string, std::optional<bool>> ignored_switches_;
+  bool force_ = false;
 };
 
 }  // namespace headway

@@ -46,7 +46,7 @@ ExitCode score(const ScoreRequest& request, bool json) {
   Json result;
   for (std::size_t i = 0; i < metrics.size(); ++i) {
     const auto& metric = metrics.at(i);
-    result[std::string(kCocoMetricNames.at(i))] = metric ? Json(*metric) : Json();
+    result[std::string(kCocoMetricNames.at(i))] = metric;
   }
   print_json(result);
   return ExitCode::kOk;

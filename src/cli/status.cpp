@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "base/descriptor.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/progress.h"

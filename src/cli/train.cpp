@@ -1,7 +1,6 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/run_flags.h"
-#include "config/tpu.h"
 #include "health/status_file.h"
 #include "health/status_text.h"
 #include "health/supervisor.h"
@@ -16,20 +15,11 @@ struct TrainRequest {
   bool leads = true;  // Under a launcher, only rank 0's command speaks for the run.
 };
 
-RunFlags::Run resolve_run(TrainRequest& request) {
-  try {
-    return request.run.resolve();
-  } catch (const NotOnTheTpu&) {
-    request.leads = false;  // --on_exit must not shut down the computer that only printed the line for gcloud.
-    throw;
-  }
-}
-
 ExitCode train(TrainRequest& request, bool json) {
   const std::string model_dir = request.run.model_dir();
   if (model_dir.empty()) throw UserError("--model_dir is empty", "", "name a folder for the run");
   request.leads = find_placement().value_or(Placement()).rank == 0;
-  const RunFlags::Run run = resolve_run(request);
+  const RunFlags::Run run = request.run.resolve();
   request.leads = run.launch.leads();
   const Job job{.command = "train",
                 .model_dir = model_dir,

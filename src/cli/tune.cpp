@@ -2,10 +2,12 @@
 #include <numbers>
 #include <set>
 
+#include "base/gpus.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/process_info.h"
 #include "base/resources.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "cli/json_output.h"
 #include "cli/run_flags.h"
@@ -26,6 +28,8 @@ struct TuneFlags {
   std::string space, metric, goal, sampler = "tpe";
   std::int64_t trials = 0, parallel = 1, seed = 0;
   bool prunes = true;
+
+  [[nodiscard]] std::string folder() const { return run.model_dir().empty() ? "search" : run.model_dir(); }
 };
 
 std::string flag_name(const std::string& flag) { return flag.substr(2, flag.find('=') - 2); }
@@ -105,7 +109,7 @@ void describe_program(const TuneFlags& flags, const std::vector<Dimension>& spac
 
 // What python/headway/_tune reads.
 Json make_request(TuneFlags& flags, const Command& command) {
-  const std::string folder = flags.run.model_dir().empty() ? "search" : flags.run.model_dir();
+  const std::string folder = flags.folder();
   if (is_in_bucket(folder))
     throw UserError("a study needs a file system with locks", folder, "give --model_dir a folder on a disk or on NFS");
   if (flags.sampler != "tpe" && flags.sampler != "random")
@@ -132,7 +136,7 @@ Json make_request(TuneFlags& flags, const Command& command) {
                {"prunes", flags.prunes},
                {"cores", available_resources().cores},
                {"hours", std::min(budget.max_hours.value_or(INFINITY), paid_hours)},
-               {"price_per_hour", budget.price_per_hour ? Json(*budget.price_per_hour) : Json()}};
+               {"price_per_hour", budget.price_per_hour}};
   flags.program.empty() ? describe_runs(flags, space, request) : describe_program(flags, space, request);
   for (const Dimension& dimension : space) {
     Json& entry = request["space"][dimension.key][dimension.kind];
@@ -185,8 +189,7 @@ void add_tune(Command& root) {
       "--trials 12",
       [=](bool json) { return tune(*flags, command, json); },
       [=](ExitCode code, bool json) {
-        return flags->run.meter().finish(code, code == ExitCode::kOk ? "finished" : "stopped", flags->run.model_dir(),
-                                         json);
+        return flags->run.meter().finish(code, code == ExitCode::kOk ? "finished" : "stopped", flags->folder(), json);
       });
 }
 

@@ -61,7 +61,9 @@ void add_watch(Command& root) {
   command.on_run(
       "headway watch --model_dir run --restart --max-hours 12 -- python model_main_tf2.py --model_dir run ...",
       [=](bool json) { return watch_command(*flags, json); },
-      [=](ExitCode code, bool json) { return flags->meter.finish(code, flags->verdict, request.model_dir, json); });
+      [=](ExitCode code, bool json) {
+        return flags->meter.finish(code, flags->verdict, flags->request.model_dir, json);
+      });
 }
 
 }  // namespace headway

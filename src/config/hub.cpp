@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 
 namespace headway {

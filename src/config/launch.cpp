@@ -1,6 +1,7 @@
 #include "config/launch.h"
 
 #include "base/error.h"
+#include "base/gpus.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/resources.h"

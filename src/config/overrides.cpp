@@ -130,7 +130,7 @@ std::vector<Assignment> parse_pairs(const std::string& text, const std::string& 
     const auto bracket = key.find('[');
     if (bracket != std::string::npos && key.ends_with(']')) {
       const auto index = parse_integer(key.substr(bracket + 1, key.size() - bracket - 2));
-      indexed[key.substr(0, bracket)][index.value_or(-1)] = value;
+      indexed[key.substr(0, bracket)][index.value_or(-1)] = unquote(value);
     } else {
       assignments.push_back({.key = key, .value = pair_value(value, source), .origin = source});
     }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/progress.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 
 namespace headway {

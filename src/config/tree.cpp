@@ -138,13 +138,16 @@ bool ConfigTree::is_in_use(const std::string& key) const {
   return true;
 }
 
-std::string ConfigTree::to_yaml() const {
+std::string ConfigTree::to_yaml(bool with_defaults) const {
+  std::string chosen_group = ".";  // An optional one, which only its keys show.
   YAML::Emitter out;
   out.SetNullFormat(YAML::LowerNull);
   out << YAML::BeginMap;
   std::vector<std::string> open;
   for (const auto& [key, entry] : entries_) {
+    if (entry.tag == kOptional && is_set_by_user(key)) chosen_group = key + ".";
     if (!is_in_use(key) || (entry.tag == kOptional && !entry.value.is_null())) continue;
+    if (!with_defaults && !is_set_by_user(key) && !key.starts_with(chosen_group)) continue;
     const std::vector<std::string> parts = split(key, '.');
     const std::size_t shared = std::ranges::mismatch(open, parts).in1 - open.begin();
     for (; open.size() > shared; open.pop_back()) out << YAML::EndMap;

@@ -9,7 +9,7 @@
 
 namespace headway {
 
-// Every setting of an experiment, by dotted key. Components never see it: each gets a typed config (see Section).
+// Every setting of an experiment, by dotted key. Models never see it: each gets a typed config (see Section).
 class ConfigTree {
  public:
   // The schema gives each key and its default. A tag marks a key that is not simply built:
@@ -31,7 +31,8 @@ class ConfigTree {
   [[nodiscard]] std::vector<std::string> ignored_keys_set_by_user() const;
 
   // Only the chosen child of a node with a `type` key is written.
-  [[nodiscard]] std::string to_yaml() const;
+  // A default that is read back counts as the user's choice, so a file for --config_file goes without.
+  [[nodiscard]] std::string to_yaml(bool with_defaults = true) const;
   // "key: old -> new" for each key that differs from an earlier to_yaml().
   [[nodiscard]] std::vector<std::string> changes_since(const std::string& yaml) const;
 

@@ -1,7 +1,6 @@
 #include "config/value.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/text.h"
@@ -19,11 +18,7 @@ std::optional<double> as_number(const std::string& text) {
   if (text.starts_with('_')) return std::nullopt;
   std::string digits = text.substr(text.starts_with('+') ? 1 : 0);
   std::erase(digits, '_');
-  double value = 0;
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, value);
-  if (error != std::errc{} || end != last || !std::isfinite(value)) return std::nullopt;
-  return value;
+  return parse_number(digits);
 }
 
 std::optional<bool> as_flag(const std::string& text) {

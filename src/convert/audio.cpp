@@ -142,8 +142,6 @@ std::int64_t record_bytes(std::int64_t frames, const AudioConversion& request, c
 }  // namespace
 
 Converted convert_audio(FileSystem& files, const AudioConversion& request, ShardPlan plan) {
-  if (!request.test && request.seconds == 0)
-    throw UserError("--seconds is required without --test", "", "give the length of each record, such as --seconds 2");
   require_folder(files, request.root, "give --root the folder that holds the recordings");
   const std::int64_t segment = std::llround(request.seconds * static_cast<double>(request.sample_rate));
   Tally left_out;

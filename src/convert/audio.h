@@ -6,8 +6,8 @@ namespace headway {
 
 struct AudioConversion {
   std::string root;
-  std::int64_t sample_rate = 0;
-  double seconds = 0;
+  std::int64_t sample_rate = 16000;
+  double seconds = 1;
   bool test = false;
   bool skip_missing = false;
 };

@@ -34,8 +34,8 @@ void FileIndex::add_folder(FileSystem& files, const std::string& folder, int dep
   constexpr int kDeepest = 4;
   for (const std::string& name : files.list(folder)) {
     const std::string path = join_path(folder, name);
-    if (name.starts_with('.') || name == "__MACOSX" || name.starts_with("Segmentation"))
-      continue;  // The last has VOC's masks.
+    if (name.starts_with('.') || name == "__MACOSX" || name == "SegmentationClass" || name == "SegmentationObject")
+      continue;  // The last two have VOC's masks.
     if (!files.stat(path).value_or(FileInfo()).is_folder) {
       by_stem_.emplace(fs::path(name).stem(), path);
     } else if (depth < kDeepest) {

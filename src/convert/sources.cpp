@@ -24,7 +24,7 @@ std::string find_image(FileSystem& files, const std::string& folder, std::string
 }
 
 std::string find_listed_image(FileSystem& files, const std::string& folder, const std::string& name) {
-  for (const char* ending : {"", ".jpg", ".jpeg", ".png"}) {
+  for (const char* ending : {"", ".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG"}) {
     if (std::string path = find_image(files, folder, name + ending); !path.empty()) return path;
   }
   return "";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <iomanip>
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
@@ -18,14 +19,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // For protobuf text and YAML alike.
-std::string quoted(const std::string& text) {
-  std::string escaped = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') escaped += '\\';
-    escaped += letter;
-  }
-  return escaped + '"';
-}
+std::string quoted(const std::string& text) { return concat(std::quoted(text)); }
 
 // Of a set's shards, and no others.
 std::string pattern_of(const std::vector<std::string>& shards) {

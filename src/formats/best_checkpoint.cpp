@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
+#include "base/text.h"
 
 namespace headway {
 namespace {
@@ -13,6 +14,10 @@ constexpr const char* kBestFile = "best.json";
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BestCheckpoint, step, value, metric, data, last_step, is_highest, folder)
+
+std::string checkpoint_folder(const std::string& model_dir, std::int64_t step) {
+  return join_path(model_dir, concat(kCheckpointPrefix, step));
+}
 
 std::optional<BestCheckpoint> read_best(FileSystem& files, const std::string& model_dir) {
   const std::string path = join_path(model_dir, kBestFile);

@@ -8,6 +8,9 @@
 
 namespace headway {
 
+constexpr std::string_view kCheckpointPrefix = "ckpt-";
+std::string checkpoint_folder(const std::string& model_dir, std::int64_t step);
+
 // model_dir/best.json: the checkpoint with the best held-out score. Whichever process evaluates writes it, and the
 // trainer reads it before it prunes.
 struct BestCheckpoint {

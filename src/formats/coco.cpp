@@ -39,4 +39,8 @@ void CocoResultsWriter::publish() {
   file_->publish();
 }
 
+std::string class_name(const ClassNames& names, std::int64_t label) {
+  return names.contains(label) ? names.at(label) : "class " + std::to_string(label);
+}
+
 }  // namespace headway

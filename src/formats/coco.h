@@ -37,6 +37,8 @@ struct CocoObject {
 std::array<double, 4> coco_bbox(const Box& box);
 
 using ClassNames = std::map<std::int64_t, std::string>;
+// Its name, or "class 7".
+std::string class_name(const ClassNames& names, std::int64_t label);
 
 // Every object's image is in `images`.
 struct CocoDataset {

@@ -19,9 +19,7 @@ constexpr Colour kPaper{245, 245, 245};
 
 Image draw_thumbnail(const DetectionRecord& record) {
   const Image rgb = decode_rgb(record.image);
-  const std::int64_t longest = std::max(rgb.size.height, rgb.size.width);
-  const ImageSize size{.height = std::max<std::int64_t>(1, rgb.size.height * kSide / longest),
-                       .width = std::max<std::int64_t>(1, rgb.size.width * kSide / longest)};
+  const ImageSize size = fitted_to(rgb.size, kSide);
   Image thumbnail = resize_by_area(rgb, size);
   const auto pixel = [](float fraction, std::int64_t side) {
     return std::lround(std::clamp(std::isfinite(fraction) ? fraction : 0, -1.0F, 2.0F) * static_cast<float>(side));

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/text_file.h"
 #include "formats/typed_number.h"
 
 namespace headway {
@@ -36,7 +37,11 @@ class RowReader {
   const CsvRow* next() {
     for (row_ = {}; !rest_.empty(); row_ = {}) {
       for (is_whole_ = false; !is_whole_ && !rest_.empty();) read_line();
-      if (!is_whole_) csv_fini(&parser_, add_cell, end_row, this);
+      if (!is_whole_) {
+        csv_set_opts(&parser_, CSV_STRICT | CSV_STRICT_FINI);
+        row_.has_open_quote = csv_fini(&parser_, add_cell, end_row, this) != 0;
+        if (row_.has_open_quote) return &row_;
+      }
       while (!row_.cells.empty() && row_.cells.back().empty()) row_.cells.pop_back();
       if (!row_.cells.empty()) return &row_;
     }
@@ -77,11 +82,7 @@ CsvFile::CsvFile(FileSystem& files, const std::string& path, const std::vector<s
     : path_(path) {
   if (files.open(path)->size() > kMaxBytes)
     throw UserError("the file is larger than the limit of 4 GiB for a CSV", path, "split it into several files");
-  text_ = files.read_all(path);
-  if (text_.starts_with("\xEF\xBB\xBF")) text_.erase(0, 3);
-  if (text_.find('\0') != std::string::npos) {
-    throw UserError("the file is not text in UTF-8: it may be UTF-16, or a workbook", path, "save it as \"CSV UTF-8\"");
-  }
+  text_ = plain_text(files.read_all(path), path, "save it as \"CSV UTF-8\"");
   const auto is_key = [&](const std::string& cell) {
     return std::ranges::any_of(key_names, [&](const std::string& name) { return is_column_named(cell, name); });
   };
@@ -130,6 +131,7 @@ void CsvFile::for_each_row(const std::function<void(const CsvRow&)>& visit) cons
   while (const CsvRow* row = reader.next()) {
     if (row->line <= header_.line || row->cells == header_.cells) continue;
     located(concat(path_, ", line ", row->line), [&] {
+      if (row->has_open_quote) throw UserError("a quote is never closed", "", "close it, or remove it");
       if (row->cells.size() > header_.cells.size()) {
         throw UserError(concat("the row has ", row->cells.size(), " cells, and the header has ", header_.cells.size()),
                         "", concat("put a cell that holds '", delimiter_, "' in quotes"));

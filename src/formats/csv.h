@@ -12,6 +12,7 @@ namespace headway {
 struct CsvRow {
   std::int64_t line = 0;           // Where it starts, from 1.
   std::vector<std::string> cells;  // Trimmed, and without empty ones at the end.
+  bool has_open_quote = false;     // That took in the rest of the file.
 
   [[nodiscard]] std::string cell(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
 };

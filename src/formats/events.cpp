@@ -85,13 +85,13 @@ void EventWriter::upload() {
   std::unique_lock lock(mutex_);
   const std::string events = std::exchange(waiting_, {});
   lock.unlock();
-  if (events.empty()) return;
-  if (uploaded_.size() > kEnoughBytes) {
+  if (events.empty() && !is_behind_) return;
+  if (uploaded_.size() > kEnoughBytes && !is_behind_) {
     start_file();
     uploaded_.clear();
   }
   uploaded_ += (uploaded_.empty() ? frame_record(version_event()) : "") + events;
-  attempt([&] { files_.publish(path_, uploaded_); });
+  is_behind_ = !attempt([&] { files_.publish(path_, uploaded_); });
 }
 
 void EventWriter::write(std::int64_t step, const Scalars& scalars, const std::vector<Image>& predictions) {

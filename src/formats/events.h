@@ -37,7 +37,8 @@ class EventWriter {
   std::int64_t file_count_ = 0;
   bool started_ = false;
   bool warned_ = false;
-  std::string uploaded_;  // All of the current file.
+  std::string uploaded_;    // All of the current file.
+  bool is_behind_ = false;  // Its last upload failed.
   std::mutex mutex_;
   std::string waiting_;
   std::jthread uploader_;

@@ -7,10 +7,6 @@
 
 namespace headway {
 
-std::string class_name(const ClassNames& names, std::int64_t label) {
-  return names.contains(label) ? names.at(label) : concat("class ", label);
-}
-
 std::string describe(const Guess& guess, const ClassNames& names) {
   return fmt::format("{} ({:.1f}%)", class_name(names, guess.label), 100 * guess.probability);
 }

@@ -9,9 +9,7 @@ struct Guess {
   float probability;
 };
 
-// Its name, or "class 7".
-std::string class_name(const ClassNames& names, std::int64_t label);
-// "goldfish 93.1%".
+// "goldfish (93.1%)".
 std::string describe(const Guess& guess, const ClassNames& names);
 
 // A classifier's predictions.csv: each file with the label, name and probability of its best guesses.

@@ -1,6 +1,5 @@
 #include "formats/json_file.h"
 
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -63,9 +62,7 @@ double JsonValue::number() const {
   if (element_.get(value) == simdjson::SUCCESS) return value;
   std::string_view written;
   if (element_.get(written) == simdjson::SUCCESS) {
-    written = trim(written);
-    const auto [end, error] = std::from_chars(written.begin(), written.end(), value);
-    if (error == std::errc{} && end == written.end() && std::isfinite(value)) return value;
+    if (const auto number = parse_number(trim(written))) return *number;
   }
   refuse("a number");
 }

@@ -23,8 +23,7 @@ void draw_detections(Image& rgb, const std::vector<CocoObject>& detections, cons
                           .left = std::lround(x),
                           .bottom = std::lround(y + height),
                           .right = std::lround(x + width)};
-    const auto name = names.find(found.category_id);
-    const std::string label = name != names.end() ? name->second : fmt::format("class {}", found.category_id);
+    const std::string label = class_name(names, found.category_id);
     draw_frame(rgb, frame, distinct_colour(i), 1 + side / 600);
     draw_label(rgb, frame.top, frame.left, fmt::format("{} {:.2f}", label, found.score), distinct_colour(i),
                std::max<std::int64_t>(13, side / 40));

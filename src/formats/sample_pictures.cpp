@@ -15,9 +15,7 @@ constexpr std::int64_t kPictureSide = 320, kCaptionHeight = 15;
 constexpr Colour kWhite{255, 255, 255}, kBlue{37, 99, 201};
 
 Image fitted(const Image& image, ImageSize proportions) {
-  const std::int64_t longer = std::max(proportions.height, proportions.width);
-  return resize_by_area(image, {.height = std::max<std::int64_t>(proportions.height * kPictureSide / longer, 1),
-                                .width = std::max<std::int64_t>(proportions.width * kPictureSide / longer, 1)});
+  return resize_by_area(image, fitted_to(proportions, kPictureSide));
 }
 
 }  // namespace

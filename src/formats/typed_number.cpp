@@ -1,7 +1,6 @@
 #include "formats/typed_number.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
@@ -41,10 +40,7 @@ std::optional<double> parse_typed_number(std::string text, char mark) {
     std::erase(text, '\'');
   }
   std::ranges::replace(text, mark, '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() && std::isfinite(value) ? std::optional(value)
-                                                                                          : std::nullopt;
+  return parse_number(text);
 }
 
 void DecimalMark::consider(const std::string& text) {

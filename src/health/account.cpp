@@ -1,7 +1,6 @@
 #include "health/account.h"
 
 #include "base/text.h"
-#include "health/status_text.h"
 
 namespace headway {
 namespace {

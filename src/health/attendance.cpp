@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 
 namespace headway {

@@ -35,7 +35,7 @@ class SignalRelay {
   Stopwatch since_first_;
 };
 
-// Warns once of each reason, until it has passed.
+// Warns once of each reason, and of each new stall.
 class Warnings {
  public:
   void announce(const Status& status);

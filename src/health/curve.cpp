@@ -39,6 +39,12 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
+double lower_median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 double median_value(std::span<const Point> points) {
   std::vector<double> values(points.size());
   std::ranges::transform(points, values.begin(), &Point::value);

@@ -38,6 +38,7 @@ using Curves = std::map<std::string, Curve, std::less<>>;
 
 // The upper one of an even count. There must be a value.
 double median(std::vector<double> values);
+double lower_median(std::vector<double> values);
 double median_value(std::span<const Point> points);
 
 // A straight line through at least three points.

@@ -66,7 +66,7 @@ std::vector<std::string> event_files_in(FileSystem& files, const std::string& fo
   std::vector<std::string> paths;
   for (const std::string& name : files.list(folder)) {
     const std::string path = join_path(folder, name);
-    if (is_event_file(name) && !files.stat(path).value_or(FileInfo{.is_folder = true}).is_folder) paths.push_back(path);
+    if (is_event_file(name) && files.is_file(path)) paths.push_back(path);
   }
   return paths;
 }
@@ -83,7 +83,7 @@ void EventHistory::update(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     const auto info = files_.stat(path);
     if (!info) continue;
-    changed_at_ = std::max(changed_at_, static_cast<double>(info->modified_ns) / 1e9);
+    changed_at_ = std::max(changed_at_, info->modified_seconds());
     File& file = read_[path];
     if (std::exchange(file.size, info->size) == info->size) continue;
     const std::filesystem::path folder = std::filesystem::path(path).parent_path();

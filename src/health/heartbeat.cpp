@@ -1,5 +1,6 @@
 #include "health/heartbeat.h"
 
+#include "base/descriptor.h"
 #include "base/process.h"
 #include "health/heartbeat_json.h"
 

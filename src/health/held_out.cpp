@@ -14,8 +14,6 @@ namespace {
 // Shares of a curve's level. A gain below the first is none, and a plateau must rule out the second.
 constexpr double kNoGain = 0.002, kGainRuledOut = 0.025;
 
-bool mentions(const std::string& name, std::string_view part) { return name.find(part) != std::string::npos; }
-
 // The lower, the more telling. Empty for what is no score.
 std::optional<std::size_t> rank_of(const std::string& name) {
   constexpr std::array<std::string_view, 13> kEndings{

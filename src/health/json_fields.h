@@ -1,23 +1,9 @@
 #pragma once
 
 #include <cmath>
-#include <nlohmann/json.hpp>
-#include <optional>
 
+#include "base/json_optional.h"
 #include "health/status.h"
-
-// Null stands for an empty optional.
-template <typename T>
-struct nlohmann::adl_serializer<std::optional<T>> {
-  template <typename Json>
-  static void to_json(Json& json, const std::optional<T>& value) {
-    json = value ? Json(*value) : Json();
-  }
-  template <typename Json>
-  static void from_json(const Json& json, std::optional<T>& value) {
-    value = json.is_null() ? std::nullopt : std::optional(json.template get<T>());
-  }
-};
 
 namespace headway {
 

@@ -8,9 +8,9 @@
 namespace headway {
 namespace {
 
-using enum History::Ending;
+constexpr std::int64_t kLoggingInterval = 100;  // Steps, if the log does not show it.
 
-bool mentions(std::string_view line, std::string_view text) { return line.find(text) != std::string_view::npos; }
+using enum History::Ending;
 
 std::optional<std::int64_t> step_after(std::string_view line, std::string_view text) {
   Cursor cursor(line);
@@ -103,7 +103,7 @@ bool LogReader::read_detection_api(std::string_view line) {
   const auto steps = log_.reach(*step, loss ? "tfod2-line" : "tfod2-dict");
   if (steps != 0) {
     // In an excerpt, the time is that of the last block of steps, and not of all since the line before.
-    const std::int64_t timed = std::min(steps.value_or(logging_interval_), logging_interval_);
+    const std::int64_t timed = std::min(steps.value_or(kLoggingInterval), kLoggingInterval);
     log_.history.pace.add(timed, static_cast<double>(timed) * *seconds, 0.0005 / *seconds);
     dictionary_ = Dictionary();
   }
@@ -145,7 +145,7 @@ bool LogReader::read_model_garden(std::string_view line) {
     loop_start_ = trained;
   } else if (trained && mentions(line, "output:")) {
     const auto steps = log_.reach(*trained, "model-garden");
-    if (steps != 0) time_garden_loop(line, steps.value_or(loop_start_ ? *trained - *loop_start_ : logging_interval_));
+    if (steps != 0) time_garden_loop(line, steps.value_or(loop_start_ ? *trained - *loop_start_ : kLoggingInterval));
     dictionary_ = Dictionary();
   } else if (evaluated && mentions(line, "output:")) {
     const double seconds = number_after(line, "eval time:").value_or(0);

@@ -44,7 +44,6 @@ class LogReader {
   std::optional<Dictionary> dictionary_;
   std::optional<std::int64_t> evaluated_step_, loop_start_;
   std::optional<double> loop_time_;
-  std::int64_t logging_interval_ = 100;
   bool in_traceback_ = false;
   // Keras's.
   std::optional<std::int64_t> epoch_, batches_;

@@ -48,10 +48,9 @@ void Pace::restart() {
 
 std::vector<Pace::Stretch> Pace::without_downtime() const {
   if (stretches_.empty()) return {};
-  std::vector<double> negated;  // So that the median of two is the quicker.
-  negated.reserve(stretches_.size());
-  for (const Stretch& stretch : stretches_) negated.push_back(-stretch.rate());
-  const double usual = -median(negated);
+  std::vector<double> rates(stretches_.size());
+  std::ranges::transform(stretches_, rates.begin(), &Stretch::rate);
+  const double usual = lower_median(rates);
   std::vector<double> slow;
   for (std::size_t i = 1; i < stretches_.size(); ++i) {
     if (stretches_[i].rate() > kSlowFactor * usual) slow.push_back(stretches_[i].rate());

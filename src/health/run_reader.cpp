@@ -21,7 +21,7 @@ namespace {
 constexpr double kStaleSeconds = 60;
 
 double changed_at(FileSystem& files, const std::string& path) {
-  return static_cast<double>(files.stat(path).value_or(FileInfo()).modified_ns) / 1e9;
+  return files.stat(path).value_or(FileInfo()).modified_seconds();
 }
 
 double seconds_since(double time) { return std::max(wall_time() - time, 0.0); }
@@ -44,9 +44,7 @@ void judge_supervisor(Status& status, double age) {
                  .hint = "the job may be suspended, or its disk full or hung"}});
     return;
   }
-  status.supervisor.reset();
-  status.worker_pid.reset();
-  status.worker_pids.clear();
+  status.forget_processes();
   status.phase = "ended";
   status.add({Verdict::kStopped,
               {.code = "vanished",
@@ -128,8 +126,7 @@ std::optional<RunReport> RunReader::read_supervised() {
       judge_held_out(report.history, report.status);
     }
     const bool is_listed = !report.status.held_out.empty() && report.status.held_out[0].best_step == best->step;
-    report.status.best_checkpoint =
-        is_listed ? std::optional(join_path(path_, concat("ckpt-", best->step))) : std::nullopt;
+    report.status.best_checkpoint = is_listed ? std::optional(checkpoint_folder(path_, best->step)) : std::nullopt;
   }
   report.status.seconds_since_update = seconds_since(changed_at(files_, file));
   judge_supervisor(report.status, *report.status.seconds_since_update);
@@ -158,12 +155,13 @@ void RunReader::choose_log() {
     const std::string path = join_path(path_, name);
     const bool is_log = name.ends_with(".log") || name.ends_with(".out") ||
                         (name.ends_with(".txt") && name.find("log") != std::string::npos);
-    if (is_log && !files_.stat(path).value_or(FileInfo{.is_folder = true}).is_folder)
-      candidates.emplace(changed_at(files_, path), path);
+    if (is_log && files_.is_file(path)) candidates.emplace(changed_at(files_, path), path);
   }
-  for (const auto& entry : candidates) {
-    read_log(entry.second);
+  for (const auto& [time, path] : candidates) {
+    if (other_logs_.contains(path) && other_logs_[path] == time) continue;
+    read_log(path);
     if (log_.is_recognised()) return;
+    other_logs_[path] = time;
   }
 }
 

@@ -43,6 +43,7 @@ class RunReader {
   std::string log_path_;
   std::int64_t log_offset_ = 0;
   double log_changed_at_ = 0;
+  std::map<std::string, double> other_logs_;  // Those that are no trainer's, and when they had last changed.
 };
 
 // Where a run of ours keeps the events of its evaluations.

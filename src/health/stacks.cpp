@@ -9,6 +9,7 @@
 #include <fstream>
 #include <memory>
 
+#include "base/descriptor.h"
 #include "base/process_info.h"
 #include "base/progress.h"
 #include "base/text.h"

@@ -27,6 +27,12 @@ void Status::reach(Verdict reached, const std::string& why) {
   summary = why;
 }
 
+void Status::forget_processes() {
+  supervisor.reset();
+  worker_pid.reset();
+  worker_pids.clear();
+}
+
 std::optional<double> Status::cost_left() const {
   if (!seconds_left || !price_per_hour) return std::nullopt;
   return seconds_left->likely / 3600 * *price_per_hour;

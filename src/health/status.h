@@ -78,6 +78,7 @@ struct Status {
   void conclude(const Finding& finding);
   // Sets the verdict, unless there is a stronger one.
   void reach(Verdict reached, const std::string& why);
+  void forget_processes();
   [[nodiscard]] std::optional<double> cost_left() const;
   [[nodiscard]] std::optional<double> epochs(std::optional<std::int64_t> steps) const;
 };

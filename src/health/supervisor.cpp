@@ -6,7 +6,9 @@
 
 #include "base/detached.h"
 #include "base/log.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
+#include "formats/best_checkpoint.h"
 #include "health/crew.h"
 #include "health/run_reader.h"
 #include "health/stacks.h"
@@ -78,9 +80,7 @@ class Supervisor {
   static Supervised refuse_to_start(Status earlier, const Finding& spent) {
     if (earlier.verdict == Verdict::kFinished) earlier.verdict = Verdict::kStarting;  // This start may ask for more.
     earlier.conclude(spent);
-    earlier.supervisor.reset();
-    earlier.worker_pid.reset();
-    earlier.worker_pids.clear();
+    earlier.forget_processes();
     return {.code = ExitCode::kProblem, .status = std::move(earlier), .trained = true};
   }
 
@@ -160,7 +160,7 @@ class Supervisor {
     if (ending_) status.add(*ending_);
     account_.fill(status);
     if (reports_.plan && !status.held_out.empty() && status.held_out[0].name == reports_.plan->best_metric)
-      status.best_checkpoint = join_path(job_.model_dir, concat("ckpt-", status.held_out[0].best_step));
+      status.best_checkpoint = checkpoint_folder(job_.model_dir, status.held_out[0].best_step);
     return status;
   }
 

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/descriptor.h"
 #include "base/log.h"
 #include "base/process_info.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "health/account.h"
 #include "health/assess.h"

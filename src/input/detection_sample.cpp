@@ -53,7 +53,8 @@ DetectionRecord read_objects(const Example& example, const DetectionConfig& conf
       notes.left_out.push_back(concat("object ", i, ", as its box ", describe(fault)));
       continue;
     }
-    if (labels.names.contains(object.label)) notes.class_names.emplace(object.label, labels.names.at(object.label));
+    if (labels.names.contains(object.label))
+      notes.class_names.emplace(object.label, valid_utf8(labels.names.at(object.label)));
     if (!object.name.empty()) notes.class_names.emplace(object.label, valid_utf8(object.name));
     kept.push_back(object);
   }

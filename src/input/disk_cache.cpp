@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/bytes.h"
+#include "base/descriptor.h"
 #include "base/placement.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -24,7 +25,7 @@ DiskCache::DiskCache(const std::string& folder, std::int64_t limit_bytes, const 
   std::set<std::string> own;
   for (const ShardSet::File& file : shards.files()) {
     const FileInfo& stamp = file.shard->stamp();
-    const std::string name = sha256_hex(concat(file.path(), " ", stamp.size, " ", stamp.modified_ns)).substr(0, 32);
+    const std::string name = short_hash(concat(file.path(), " ", stamp.size, " ", stamp.modified_ns));
     own.insert(copies_[file.path()] = join_path(folder, name));
   }
   std::int64_t used = 0;

@@ -36,7 +36,8 @@ std::shared_ptr<const ImagePart> SampleCache::decode(std::int64_t record, std::s
   lock.unlock();
   if (keeps) {
     try {
-      auto whole = std::make_shared<const ImagePart>(decode_part(encoded, {.shrink = decoding.shrink}));
+      auto whole = std::make_shared<const ImagePart>(
+          decode_part(encoded, {.shrink = decoding.shrink, .is_accurate = decoding.is_accurate}));
       lock.lock();
       return entry->image = std::move(whole);
     } catch (const DataError&) {

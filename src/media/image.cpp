@@ -111,4 +111,10 @@ std::string encode_png(const Image& image) {
   return {static_cast<const char*>(bytes.get()), size};
 }
 
+ImageSize fitted_to(ImageSize size, std::int64_t side) {
+  const std::int64_t longer = std::max(size.height, size.width);
+  return {.height = std::max<std::int64_t>(size.height * side / longer, 1),
+          .width = std::max<std::int64_t>(size.width * side / longer, 1)};
+}
+
 }  // namespace headway

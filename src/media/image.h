@@ -37,6 +37,9 @@ struct Rectangle {
   std::int64_t top, left, bottom, right;
 };
 
+// With its proportions, so that its longer side is `side`.
+ImageSize fitted_to(ImageSize size, std::int64_t side);
+
 // What a recipe needs of an image. A PNG is always decoded whole and at its full size.
 struct Decoding {
   std::int64_t shrink = 1;                                                                     // 1, 2, 4 or 8.

@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
 
@@ -86,6 +87,10 @@ std::vector<double> iou_matrix(const Cell& cell, IouType type, ImageSize image) 
     const Rle mask = type == IouType::kMask ? detection->mask(image) : Rle();
     const auto area = static_cast<double>(mask.area());
     for (std::size_t t = 0; t < cell.truths.size(); ++t) {
+      if (type == IouType::kMask && area > 0 && masks[t].second > 0 && mask.size != masks[t].first.size) {
+        throw UserError("a result's mask and the truth's differ in size", concat("image ", detection->image_id),
+                        "store each mask at its image's size");
+      }
       ious.push_back(type == IouType::kBox ? box_iou(*detection, *cell.truths[t])
                                            : overlap_ratio(static_cast<double>(shared_area(mask, masks[t].first)), area,
                                                            masks[t].second, cell.truths[t]->is_crowd));

@@ -9,7 +9,6 @@
 namespace headway {
 namespace {
 
-using namespace std::string_view_literals;
 using Kind = Stretch::Kind;
 constexpr std::int64_t kSectorBytes = 512, kSampleBytes = 64 << 10;
 constexpr const char* kCopyAgain = "copy or convert the file again";

@@ -77,8 +77,8 @@ InflateCache::Inflated InflateCache::open(const std::string& path, Compression c
   const std::string tail = FileWindow(*packed, 8).copy({std::max<std::int64_t>(packed->size() - 8, 0), packed->size()});
   const std::string identity =
       concat(whole_path(path), packed->size(), " ", files_.stat(path).value_or(FileInfo()).modified_ns, tail);
-  const std::string copy = join_path(
-      options_.folder, concat(sha256_hex(identity).substr(0, 32), options_.keeps ? "" : concat("-", getpid())));
+  const std::string copy =
+      join_path(options_.folder, concat(short_hash(identity), options_.keeps ? "" : concat("-", getpid())));
   {
     const std::scoped_lock lock(mutex_);
     in_use_.insert(copy);

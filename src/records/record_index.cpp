@@ -20,8 +20,6 @@ constexpr std::string_view kIndexMagic = "HWRINDEX";
 constexpr std::uint64_t kIndexVersion = 1;
 constexpr std::size_t kFixedBytes = 40;
 
-std::string short_hash(const std::string& text) { return sha256_hex(text).substr(0, 32); }
-
 // The one to write comes first, and the user's cache last.
 std::vector<std::string> index_paths(const std::string& shard, const std::string& folder) {
   const std::string name = short_hash(whole_path(shard)) + ".index";

@@ -77,7 +77,8 @@ std::optional<StoreFailure> Bucket::attempt_once(bool is_signed, double deadline
   });
   double silence = 0;
   for (std::int64_t seen = 0; result.wait_for(kTick) != std::future_status::ready;) {
-    silence = std::exchange(seen, advances->load()) == seen ? silence + kTick.count() : 0;
+    const std::int64_t now = advances->load();
+    silence = std::exchange(seen, now) == now ? silence + kTick.count() : 0;
     if (silence >= deadline) return StoreFailure{.kind = Kind::kPassing};
   }
   try {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/process.h"

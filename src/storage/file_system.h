@@ -17,6 +17,7 @@ struct FileInfo {
   std::int64_t modified_ns = 0;
   bool is_folder = false;
 
+  [[nodiscard]] double modified_seconds() const { return static_cast<double>(modified_ns) / 1e9; }
   bool operator==(const FileInfo&) const = default;
 };
 
@@ -62,6 +63,7 @@ class FileSystem {
   virtual ~FileSystem() = default;
   // Empty if there is nothing at `path`.
   virtual std::optional<FileInfo> stat(const std::string& path) = 0;
+  bool is_file(const std::string& path) { return !stat(path).value_or(FileInfo{.is_folder = true}).is_folder; }
   // The sorted names in a folder, without staged files. Empty if there is no such folder.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
   // The same, but it may leave out folders where that is quicker.

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "base/descriptor.h"
 #include "base/process.h"
 
 namespace headway {

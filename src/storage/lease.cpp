@@ -21,7 +21,12 @@ constexpr const char* kHint = "stop that run or choose another --model_dir; --mo
 
 // Empty if there is none, or it makes no sense.
 nlohmann::json read_holder(FileSystem& files, const std::string& path) {
-  const auto holder = nlohmann::json::parse(files.stat(path) ? files.read_all(path) : "", nullptr, false);
+  std::string text;
+  try {
+    if (files.stat(path)) text = files.read_all(path);
+  } catch (const UserError&) {  // NOLINT(bugprone-empty-catch): its holder has just removed it.
+  }
+  const auto holder = nlohmann::json::parse(text, nullptr, false);
   return holder.contains("process") && holder.contains("host") ? holder : nlohmann::json::object();
 }
 
@@ -45,7 +50,7 @@ Lease::Lease(FileSystem& files, std::string path, double seconds)
 Lease::~Lease() {
   renewer_ = {};
   try {
-    if (!is_lost_) files_.remove(path_);
+    if (read_holder(files_, path_).value("process", "") == identity_) files_.remove(path_);
   } catch (const Error& error) {
     log_warning(concat("the hold on the model_dir is left to run out: ", error.what()));
   }
@@ -88,7 +93,7 @@ void Lease::require_held() const {
 bool Lease::is_held(FileSystem& files, const std::string& path) {
   const nlohmann::json holder = read_holder(files, path);
   if (holder.empty()) return false;
-  const double age = wall_time() - static_cast<double>(files.stat(path).value_or(FileInfo()).modified_ns) / 1e9;
+  const double age = wall_time() - files.stat(path).value_or(FileInfo()).modified_seconds();
   return is_running(holder.value("process", "")).value_or(age < 2 * kSeconds);
 }
 

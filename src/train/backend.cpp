@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/gpus.h"
 #include "base/log.h"
 #include "base/placement.h"
 #include "base/resources.h"

@@ -6,12 +6,12 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "formats/best_checkpoint.h"
 
 namespace headway {
 namespace {
 
 constexpr int kFormatVersion = 1;
-constexpr std::string_view kPrefix = "ckpt-";
 constexpr const char* kManifest = "manifest.json";
 // Present while a folder is written or erased. It tells work that was cut off from a checkpoint that lost its manifest.
 constexpr const char* kUnfinished = "UNFINISHED";
@@ -19,13 +19,14 @@ constexpr std::size_t kChunkBytes = 16U << 20U;
 
 }  // namespace
 
-std::string CheckpointStore::folder_of(std::int64_t step) const { return join_path(model_dir_, concat(kPrefix, step)); }
+std::string CheckpointStore::folder_of(std::int64_t step) const { return checkpoint_folder(model_dir_, step); }
 
 std::vector<std::int64_t> CheckpointStore::steps_newest_first() const {
   std::vector<std::int64_t> steps;
   for (const std::string& name : files_.list(model_dir_)) {
-    const auto step = name.starts_with(kPrefix) ? parse_integer(name.substr(kPrefix.size())) : std::nullopt;
-    if (step && name == concat(kPrefix, *step)) steps.push_back(*step);
+    const auto step =
+        name.starts_with(kCheckpointPrefix) ? parse_integer(name.substr(kCheckpointPrefix.size())) : std::nullopt;
+    if (step && name == concat(kCheckpointPrefix, *step)) steps.push_back(*step);
   }
   std::ranges::sort(steps, std::greater());
   return steps;
@@ -127,7 +128,7 @@ std::optional<Checkpoint> CheckpointStore::load_newest(const std::set<std::strin
         for (const std::string& fault : faults) log_warning("passing over " + fault);
         return checkpoint;
       } catch (const DataError& error) {
-        faults.push_back(concat(kPrefix, step, ": ", error.what()));
+        faults.push_back(concat(kCheckpointPrefix, step, ": ", error.what()));
       }
     }
     if (newest_whole_step() != newest) continue;  // A live trainer saved and pruned while this was reading.

@@ -55,7 +55,8 @@ void CheckpointWriter::wait() {
   if (!saving_.valid()) return;
   awaited_since_ = steady_time();
   for (std::int64_t seen = -1; saving_.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready;) {
-    if (std::exchange(seen, advances_.load()) != seen) run_.heartbeat.phase("saving " + folder_);
+    if (const std::int64_t now = advances_.load(); std::exchange(seen, now) != now)
+      run_.heartbeat.phase("saving " + folder_);
   }
   saving_.get();
 }

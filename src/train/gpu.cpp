@@ -8,6 +8,7 @@
 #include <torch/csrc/api/include/torch/version.h>
 
 #include "base/error.h"
+#include "base/gpus.h"
 #include "base/text.h"
 
 namespace headway {

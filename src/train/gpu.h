@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/gpus.h"
 #include "base/resources.h"
 #include "train/accelerator.h"
 

@@ -1,7 +1,6 @@
 #include "train/measure.h"
 
-#include <sys/resource.h>
-
+#include "base/resources.h"
 #include "health/curve.h"
 #include "input/pipeline.h"
 #include "train/model_setup.h"
@@ -33,8 +32,7 @@ double seconds_per_step(const RunContext& run, const ShardSet& shards, const Mod
     std::ignore = stepper.finish(std::ssize(seconds), /*rate=*/0).read();
     seconds.push_back(lap.lap());
   }
-  std::ranges::transform(seconds, seconds.begin(), std::negate());  // So that the median of two is the quicker.
-  return -median({seconds.begin() + 1, seconds.end()});
+  return lower_median({seconds.begin() + 1, seconds.end()});
 }
 
 }  // namespace
@@ -48,9 +46,7 @@ void measure(const RunContext& run, ConfigTree tree, bool takes_steps) {
     model.weights = starting_weights(model.task->layout(), {}, {}, run.config.runtime.seed, backend.device);
     model.task->calibrate(model.weights, *shards, run.heartbeat.pulse());
     found["seconds_per_step"] = seconds_per_step(run, *shards, model, backend);
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    found["peak_memory_mb"] = static_cast<double>(usage.ru_maxrss) / 1024;
+    found["peak_memory_mb"] = peak_memory_mib();
   }
   run.heartbeat.trained(0, found);
 }

@@ -5,7 +5,7 @@
 
 namespace headway {
 
-// Carries out `headway train` in one of its five modes, resuming from model_dir if it can. Nothing in model_dir
+// Carries out `headway train` in any of its modes, resuming from model_dir if it can. Nothing in model_dir
 // changes until the data, the checkpoint and the settings have been found to fit together.
 void run_mode(const RunContext& run, const ConfigTree& tree, Mode mode);
 

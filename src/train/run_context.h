@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "config/run_config.h"
 #include "health/heartbeat.h"

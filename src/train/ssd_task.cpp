@@ -31,7 +31,8 @@ class SsdTask final : public DetectionTask {
  private:
   [[nodiscard]] Detections detect(const Pass& pass, const NamedTensors& batch, bool with_losses) const override {
     const SsdOutput output = model_.predict(pass, batch.at(ssd_field::kImage));
-    if (!with_losses) return {.found = model_.detect(output, pass.form)};
+    // With an annotation file the records' objects are not read, so there are no targets.
+    if (!with_losses || !data().annotation_file.empty()) return {.found = model_.detect(output, pass.form)};
     NamedTensors losses = model_.losses(output, batch, backend().form, /*by_image=*/true);
     const Tensor model_loss = losses.extract("model_loss").mapped();
     losses["regularization_loss"] =

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "base/pack.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "health/log_lines.h"
 

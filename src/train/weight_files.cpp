@@ -18,39 +18,6 @@ constexpr std::array<std::string_view, 3> kResNetStyleNames{"tensorflow", "tenso
 
 constexpr const char* kMobileNetStyleTrait = "mobilenet_style";
 
-// The layers of timm's or torchvision's MobileNetV2, in the order in which the network runs them.
-std::vector<std::string> pytorch_mobilenet_layers(bool is_timm) {
-  std::vector<std::string> layers = is_timm ? split("conv_stem bn1", ' ') : split("features.0.0 features.0.1", ' ');
-  const std::array<const char*, 2> first{"conv.0.0 conv.0.1 conv.1 conv.2", "conv_dw bn1 conv_pw bn2"};
-  const std::array<const char*, 2> later{"conv.0.0 conv.0.1 conv.1.0 conv.1.1 conv.2 conv.3",
-                                         "conv_pw bn1 conv_dw bn2 conv_pwl bn3"};
-  int block = 0;
-  for (int stage = 0; const int blocks : {1, 2, 3, 4, 3, 3, 1}) {
-    for (int i = 0; i < blocks; ++i, ++block) {
-      for (const std::string& layer : split((block == 0 ? first : later).at(is_timm ? 1 : 0), ' '))
-        layers.push_back(is_timm ? concat("blocks.", stage, ".", i, ".", layer)
-                                 : concat("features.", block + 1, ".", layer));
-    }
-    ++stage;
-  }
-  std::ranges::copy(split(is_timm ? "conv_head bn2" : "features.18.0 features.18.1", ' '), std::back_inserter(layers));
-  return layers;
-}
-
-StoredWeights adopt_mobilenet(const StoredWeights& stored, bool is_timm) {
-  const std::vector<std::string> theirs = pytorch_mobilenet_layers(is_timm);
-  const std::vector<std::string> ours = mobilenet_layer_names();
-  StoredWeights adopted{.traits = traits_of(MobileNetStyle::kPyTorch)};
-  for (std::size_t i = 0; i < theirs.size(); ++i) {
-    for (const char* suffix : {".weight", ".bias", ".running_mean", ".running_var"}) {
-      const auto found = stored.tensors.find(theirs[i] + suffix);
-      if (found != stored.tensors.end())
-        adopted.tensors[concat(ours[i / 2], i % 2 == 0 ? ".conv" : ".norm", suffix)] = found->second;
-    }
-  }
-  return adopted;
-}
-
 // The first `count` parts of a dotted name.
 std::string leading_parts(const std::string& name, std::size_t count) {
   std::vector<std::string> parts = split(name, '.');
@@ -170,19 +137,6 @@ std::int64_t restore_by_name(const NamedTensors& tensors, const StoredWeights& s
     }
   }
   return missing;
-}
-
-StoredWeights adopt_starting_weights(StoredWeights stored) {
-  if (const bool is_timm = stored.tensors.contains("conv_stem.weight");
-      is_timm || stored.tensors.contains("features.18.0.weight"))
-    return adopt_mobilenet(stored, is_timm);
-  if (!stored.tensors.contains("conv1.weight")) return stored;
-  StoredWeights adopted{.traits = traits_of(ResNetStyle::kPyTorch)};
-  for (const auto& [name, tensor] : stored.tensors) {
-    if (name.ends_with(".num_batches_tracked")) continue;
-    adopted.tensors[name.starts_with("fc.") ? "head" + name.substr(2) : "backbone." + name] = tensor;
-  }
-  return adopted;
 }
 
 Weights starting_weights(const Layout& layout, const StoredWeights& stored, const InitConfig& init, std::uint64_t seed,

@@ -26,9 +26,6 @@ Weights restore_for_scoring(const Layout& layout, StoredWeights stored, const St
 // Copies into each of `tensors` its stored namesake. Returns how many have none.
 std::int64_t restore_by_name(const NamedTensors& tensors, const StoredWeights& stored);
 
-// Renames a plain torchvision or timm ResNet or MobileNetV2 to be a backbone, and gives it its traits. Other weights
-// stay as they are.
-StoredWeights adopt_starting_weights(StoredWeights stored);
 // Random weights, with `init.modules` taken from `stored` if there is a source. Says what it loaded and what it did
 // not. Throws UserError unless those modules match, but for layers whose size follows the class count.
 Weights starting_weights(const Layout& layout, const StoredWeights& stored, const InitConfig& init, std::uint64_t seed,

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/pack.h"
+#include "base/stop_signals.h"
 #include "base/text.h"
 #include "check/check.h"
 #include "health/stacks.h"

@@ -35,6 +35,12 @@ def test_a_healthy_run_draws_nothing(findings):
     assert findings() == {}
 
 
+def test_a_fixed_experiment_holds_no_defaults(findings, tmp_path):
+    assert "label_mismatch" in findings(f"--fix={tmp_path}/fixed.yaml", task__model__num_classes=9)
+    assert "gradient_accumulation_steps" not in (tmp_path / "fixed.yaml").read_text()
+    assert check("--experiment=ssd_mobilenet_v2_coco", f"--config_file={tmp_path}/fixed.yaml") == {}
+
+
 def test_the_reported_config_is_explained_stopped_and_fixed(data, tmp_path):
     config = tmp_path / "pipeline.config"
     flag = edited(data / "configs" / SSD, config, batch_size=16, num_classes=1, num_steps=200000)

@@ -16,6 +16,14 @@ def offline():
         yield host
 
 
+@pytest.mark.parametrize("command", [["train"], ["tune", "--trials=1", "--space={runtime.seed: {integer: [0, 9]}}"]])
+def test_a_named_tpu_elsewhere_fails_without_running_on_exit(command, short_run, offline, tmp_path):
+    flags = [*short_run.command({"runtime.device": "auto"})[1:], "--tpu=my-pod"]
+    flags.append(f"--on_exit=touch {tmp_path}/shut-down")
+    assert "gcloud compute" in error_of(*command, *flags, prefix=offline.prefix)
+    assert not (tmp_path / "shut-down").exists()
+
+
 def test_a_named_tpu_elsewhere_gives_the_command_for_its_hosts(short_run, offline):
     command = [*short_run.command({"runtime.device": "auto"}), "--tpu=my-pod", "--tpu_zone", "us-east5-b"]
     command += ["--on_exit", "echo 'it is $HOME'"]

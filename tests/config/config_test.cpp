@@ -32,7 +32,7 @@ TEST(Overrides, MeanTheSameAsPairsYamlAndJson) {
   EXPECT_THAT(expected, AllOf(HasSubstr("train_steps: 7\n"), HasSubstr("input_size: [64, 64, 3]")));
   for (const char* text :
        {" trainer.train_steps = 7,\n task.model.input_size = [64, 64, 3], ",
-        "task.model.input_size[1]=64,task.model.input_size[0]=64,task.model.input_size[2]=3,trainer.train_steps=7",
+        "task.model.input_size[1]='64',task.model.input_size[0]=64,task.model.input_size[2]=3,trainer.train_steps=7",
         "{trainer: {train_steps: 7}, task: {model: {input_size: [64, 64, 3]}}}",
         "trainer:\r\n  train_steps: 7\r\ntask.model.input_size:\r\n- 64\r\n- 64\r\n- 3\r\nruntime:\r\n",
         R"({"trainer":{"train_steps":7},"task":{"model":{"input_size":[64,64,3]}}})"}) {

@@ -25,6 +25,8 @@ TEST(Csv, ReadsWhatSpreadsheetsSave) {
 }
 
 TEST(Csv, NamesWhatItCannotRead) {
+  EXPECT_THAT(error_of([] { return rows_of("file_name,x\na,\"cat\nb,dog\n"); }),
+              HasSubstr("never closed | t.csv, line 2"));
   EXPECT_THAT(error_of([] { return rows_of("file_name,x\na,1,5\n"); }),
               HasSubstr("3 cells, and the header has 2 | t.csv, line 2"));
   EXPECT_THAT(error_of([] { return rows_of("photo,x\n"); }), HasSubstr("starts with \"photo,x\""));

@@ -51,9 +51,7 @@ std::vector<std::string> read_label_map(FileSystem& files, const std::string& pa
 void load_label_map(FileSystem& files, ConfigTree& tree) {
   if (!tree.has("task.label_map_path")) return;
   const std::string path = expand_home(Section(tree, "task").text("label_map_path"));
-  if (path.empty() || (path.find("://") != std::string::npos && !is_in_bucket(path)) ||
-      files.stat(path).value_or(FileInfo{.is_folder = true}).is_folder)
-    return;
+  if (path.empty() || (path.find("://") != std::string::npos && !is_in_bucket(path)) || !files.is_file(path)) return;
   const std::vector<std::string> labels =
       finds_objects(family_of(tree.experiment()))
           ? read_label_map(files, path)

@@ -7,6 +7,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "config/experiments.h"

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/text_file.h"
 
 namespace headway {
 namespace {
@@ -90,10 +91,7 @@ class LineMender {
 }  // namespace
 
 std::string mend_typed_text(std::string text, const std::string& path) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.find('\0') != std::string::npos)
-    throw UserError("the file is not text in UTF-8: it may be UTF-16, which Notepad calls Unicode", path + ", line 1",
-                    "save it as UTF-8");
+  text = plain_text(std::move(text), path);
   std::string mended;
   const char line_end = text.find('\n') == std::string::npos ? '\r' : '\n';
   for (int number = 0; const std::string& line : split(text, line_end))
