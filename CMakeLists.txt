@@ -116,7 +116,10 @@ set_source_files_properties(src/ops/fused_update.cpp PROPERTIES COMPILE_OPTIONS 
 include(cmake/Cuda.cmake)
 
 add_executable(headway-worker src/worker/main.cpp)
-target_link_libraries(headway-worker PRIVATE headway_tensor)
+# Each step frees and allocates the same large tensors. tcmalloc keeps their memory, which spares a page fault for every
+# 4 KiB. glibc can too, but small blocks then split its gaps, and the peak is half as high again.
+find_library(TCMALLOC_LIBRARY libtcmalloc_minimal.so.4 REQUIRED)
+target_link_libraries(headway-worker PRIVATE -Wl,--push-state,--no-as-needed "${TCMALLOC_LIBRARY}" -Wl,--pop-state headway_tensor)
 # Where dlopen finds the plug-in before the install.
 set_target_properties(headway_tensor PROPERTIES BUILD_RPATH "${PROJECT_BINARY_DIR}")
 

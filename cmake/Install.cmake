@@ -35,6 +35,7 @@ endif()
 # Those of the libraries that auditwheel adds, and of what is compiled in.
 if(WITH_LICENCES)
   install(CODE "execute_process(COMMAND [[${PROJECT_SOURCE_DIR}/scripts/debian-libraries]] $<TARGET_FILE:headway>
+                                $<TARGET_FILE:headway-worker>
                                 COMMAND cut [[-d ]] -f3 OUTPUT_VARIABLE packages COMMAND_ERROR_IS_FATAL ANY)")
   install(CODE [[
     string(REGEX MATCHALL "[^\n]+" packages "${packages}")

@@ -24,9 +24,13 @@ extern const ConvMethod kDepthwise;
 extern const ConvMethod kPointwise;
 // 3x3 with a stride of 1, in a quarter of the multiplications. It rounds about ten times as much as the direct sum.
 extern const ConvMethod kWinograd;
+// Any window, as one matrix product with a kernel that FixedKernels holds. It has no gradients.
+extern const ConvMethod kFixed;
 // ATen's, which suits all.
 extern const ConvMethod kDirect;
 
+// Before and after together, for the height (`side` 0) or the width. The odd pixel goes after.
+std::int64_t total_padding(const Tensor& input, const Convolution& conv, int side);
 // The fastest.
 const ConvMethod& method_for(const Tensor& input, const Convolution& conv);
 

@@ -21,10 +21,7 @@ struct AtenCall {
     // With fewer channels than a vector holds, oneDNN's strided 1x1 kernel hangs or gives a wrong gradient.
     if (conv.kernel.size(2) * conv.kernel.size(3) == 1 && input.sym_size(1) < 16) std::swap(stride, skip);
     for (const int side : {0, 1}) {
-      const std::int64_t window = conv.kernel.size(2 + side);
-      std::int64_t total = conv.padding == Padding::kNone ? 0 : window - 1;
-      if (conv.padding == Padding::kSame && conv.stride > 1)
-        total = std::max<std::int64_t>(total - (input.size(2 + side) - 1) % conv.stride, 0);
+      const std::int64_t total = total_padding(input, conv, side);
       padding.at(side) = total / 2;
       extra.at(side) = total % 2;
     }
@@ -96,8 +93,14 @@ struct TunedConvolution : torch::autograd::Function<TunedConvolution> {
 const ConvMethod kDirect{[](const Tensor& /*input*/, const Convolution& /*conv*/) { return true; }, direct_output,
                          direct_gradients};
 
+std::int64_t total_padding(const Tensor& input, const Convolution& conv, int side) {
+  const std::int64_t whole = conv.padding == Padding::kNone ? 0 : conv.kernel.size(2 + side) - 1;
+  if (conv.padding != Padding::kSame || conv.stride == 1) return whole;
+  return std::max<std::int64_t>(whole - (input.size(2 + side) - 1) % conv.stride, 0);
+}
+
 const ConvMethod& method_for(const Tensor& input, const Convolution& conv) {
-  const std::array methods{&kDepthwise, &kPointwise, &kWinograd, &kDirect};
+  const std::array methods{&kDepthwise, &kWinograd, &kFixed, &kPointwise, &kDirect};
   return **std::ranges::find_if(methods, [&](const ConvMethod* method) { return method->suits(input, conv); });
 }
 

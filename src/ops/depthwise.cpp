@@ -37,10 +37,6 @@ class RowWindow {
   std::array<std::int64_t, 3> held_{-1, -1, -1};
 };
 
-std::int64_t padding_before(std::int64_t side, const Convolution& conv) {
-  return conv.padding == Padding::kSymmetric || conv.stride == 1 || side % 2 == 1 ? 1 : 0;
-}
-
 Tensor taps_of(const Convolution& conv) { return conv.kernel.reshape({-1, 9}).t().contiguous(); }
 
 // A task reads two rows more than it writes, so it needs a good many.
@@ -57,20 +53,20 @@ Tensor output_by_rows(const Pixels& input, const Convolution& conv, PixelSums& s
                      width = (input.maps.size(3) - 1) / conv.stride + 1;
   const std::int64_t channels = input.channels();
   const Tensor taps = taps_of(conv);
+  const std::int64_t top = total_padding(input.maps, conv, 0) / 2, left = total_padding(input.maps, conv, 1) / 2;
   Tensor result = empty_maps({input.maps.size(0), channels, height, width});
   const Tasks tasks = row_tasks(result);
   sums.start(tasks, result);
   tasks.run([&](std::int64_t task, std::int64_t begin, std::int64_t end) {
     RowWindow window(input);
     for (std::int64_t row = begin; row < end; ++row) {
-      const std::int64_t image = row / height,
-                         y = row % height * conv.stride - padding_before(input.maps.size(2), conv);
+      const std::int64_t image = row / height, y = row % height * conv.stride - top;
       depthwise_output({.rows = {window.row(image, y), window.row(image, y + 1), window.row(image, y + 2)},
                         .taps = taps.const_data_ptr<float>(),
                         .columns = width,
                         .channels = channels,
                         .stride = conv.stride,
-                        .left = padding_before(input.maps.size(3), conv)},
+                        .left = left},
                        result.data_ptr<float>() + row * width * channels);
       sums.add(task, row * width, width);
     }
@@ -81,6 +77,7 @@ Tensor output_by_rows(const Pixels& input, const Convolution& conv, PixelSums& s
 ConvGradients gradients_by_rows(const Pixels& input, const Convolution& conv, const Pixels& of_output,
                                 PixelSums* sums) {
   const std::int64_t height = input.maps.size(2), width = input.maps.size(3), channels = input.channels();
+  const std::int64_t top = total_padding(input.maps, conv, 0) / 2, left = total_padding(input.maps, conv, 1) / 2;
   const Tensor taps = taps_of(conv), of_input = empty_maps(input.maps.sizes());
   const Tasks tasks = row_tasks(of_input);
   const Tensor parts = at::zeros({tasks.count(), 9, channels}, at::kFloat);
@@ -90,7 +87,7 @@ ConvGradients gradients_by_rows(const Pixels& input, const Convolution& conv, co
     const Tensor room = at::empty({width * channels}, at::kFloat);
     for (std::int64_t row = begin; row < end; ++row) {
       const auto met_by = [&](std::int64_t tap) {
-        const std::int64_t y = row % height + padding_before(height, conv) - tap;
+        const std::int64_t y = row % height + top - tap;
         return y % conv.stride == 0 ? window.row(row / height, y / conv.stride) : nullptr;
       };
       depthwise_gradients({.rows = {met_by(0), met_by(1), met_by(2)},
@@ -98,7 +95,7 @@ ConvGradients gradients_by_rows(const Pixels& input, const Convolution& conv, co
                            .columns = width,
                            .channels = channels,
                            .stride = conv.stride,
-                           .left = padding_before(width, conv)},
+                           .left = left},
                           input.read(row * width, width, room.data_ptr<float>()),
                           of_input.data_ptr<float>() + row * width * channels,
                           parts.data_ptr<float>() + task * 9 * channels);

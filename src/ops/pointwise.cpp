@@ -2,6 +2,7 @@
 
 #include "ops/conv_method.h"
 #include "ops/matmul.h"
+#include "ops/panels.h"
 
 namespace headway {
 namespace {
@@ -15,43 +16,6 @@ std::int64_t pixels_at_once(const Tensor& kernel) {
 
 Tensor room_for(std::int64_t floats) { return at::empty({floats}, at::kFloat); }
 
-// The kernel as Matmul's b, panel by panel: [in, out], or for the input's gradient [out, in].
-class Panels {
- public:
-  Panels(const Tensor& kernel, bool is_backward)
-      : depth_(kernel.size(is_backward ? 0 : 1)),
-        columns_(kernel.size(is_backward ? 1 : 0)),
-        values_(room_for((columns_ + kMatmulPanel) * depth_)) {
-    const std::int64_t down = kernel.stride(is_backward ? 0 : 1), across = kernel.stride(is_backward ? 1 : 0);
-    const auto* from = kernel.const_data_ptr<float>();
-    auto* to = values_.data_ptr<float>();
-    for (std::int64_t first = 0; first < columns_; first += kMatmulPanel) {
-      const std::int64_t width = std::min(kMatmulPanel, columns_ - first);
-      for (std::int64_t row = 0; row < depth_; ++row, to += kMatmulPanel) {
-        for (std::int64_t i = 0; i < width; ++i) to[i] = from[row * down + (first + i) * across];
-      }
-    }
-  }
-
-  void multiply_into(float* results, const float* pixels, std::int64_t count) const {
-    multiply({.a = pixels,
-              .a_row = depth_,
-              .a_depth = 1,
-              .b = values_.const_data_ptr<float>(),
-              .b_depth = kMatmulPanel,
-              .b_panel = depth_ * kMatmulPanel,
-              .c = results,
-              .c_row = columns_,
-              .rows = count,
-              .columns = columns_,
-              .depth = depth_});
-  }
-
- private:
-  std::int64_t depth_, columns_;
-  Tensor values_;
-};
-
 bool pointwise_suits(const Tensor& input, const Convolution& conv) {
   const std::int64_t in = input.size(1), out = conv.kernel.size(0);
   return conv.stride == 1 && conv.kernel.numel() == in * out && conv.kernel.size(1) == in &&
@@ -60,7 +24,7 @@ bool pointwise_suits(const Tensor& input, const Convolution& conv) {
 
 Tensor pointwise_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
   const std::int64_t out = conv.kernel.size(0), at_once = pixels_at_once(conv.kernel);
-  const Panels kernel(conv.kernel, /*is_backward=*/false);
+  const Panels kernel(conv.kernel.flatten(1).t());
   Tensor result = empty_maps({input.maps.size(0), out, input.maps.size(2), input.maps.size(3)});
   const Tasks tasks(input.count(), 48);
   sums.start(tasks, result);
@@ -79,7 +43,7 @@ Tensor pointwise_output(const Pixels& input, const Convolution& conv, PixelSums&
 ConvGradients pointwise_gradients(const Pixels& input, const Convolution& conv, const Pixels& of_output,
                                   PixelSums* sums) {
   const std::int64_t in = input.channels(), out = of_output.channels(), at_once = pixels_at_once(conv.kernel);
-  const Panels kernel(conv.kernel, /*is_backward=*/true);
+  const Panels kernel(conv.kernel.flatten(1));
   const Tensor of_input = sums != nullptr ? empty_maps(input.maps.sizes()) : Tensor();
   // Each task has a sum of its own for the kernel, whose longer side lies along the vectors.
   const Tasks tasks(input.count(), std::max<std::int64_t>(256, in * out / 256));

@@ -26,14 +26,21 @@ PoolShape shape_of(at::IntArrayRef input, const PoolWindow& window) {
           .side = window.side,
           .stride = window.stride,
           .top = padding_before(input[2], window),
-          .left = padding_before(input[3], window)};
+          .left = padding_before(input[3], window),
+          .end_row = (input[2] + window.stride - 1) / window.stride};
 }
 
-// Calls body(image).
+// Calls body(image, shape with some of its rows).
 template <typename Body>
-void for_each_image(const Tensor& maps, const Body& body) {
-  at::parallel_for(0, maps.size(0), 1, [&](std::int64_t begin, std::int64_t end) {
-    for (std::int64_t image = begin; image < end; ++image) body(image);
+void for_output_rows(std::int64_t images, const PoolShape& shape, const Body& body) {
+  const std::int64_t height = shape.out_height();
+  at::parallel_for(0, images * height, 1, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t image = begin / height; image * height < end; ++image) {
+      PoolShape part = shape;
+      part.first_row = std::max<std::int64_t>(begin - image * height, 0);
+      part.end_row = std::min(end - image * height, height);
+      body(image, part);
+    }
   });
 }
 
@@ -48,8 +55,8 @@ struct MaxPool : torch::autograd::Function<MaxPool> {
     const PoolShape shape = shape_of(input.sizes(), window);
     Tensor output = empty_maps({input.size(0), shape.channels, shape.out_height(), shape.out_width()});
     const Tensor taps = empty_maps(output.sizes(), at::kByte);
-    for_each_image(input, [&](std::int64_t i) {
-      pool_maxima(shape, image_in<float>(input, i), image_in<float>(output, i), image_in<std::uint8_t>(taps, i));
+    for_output_rows(input.size(0), shape, [&](std::int64_t i, const PoolShape& part) {
+      pool_maxima(part, image_in<float>(input, i), image_in<float>(output, i), image_in<std::uint8_t>(taps, i));
     });
     context->save_for_backward({taps});
     context->saved_data["sizes"] = input.sizes();
@@ -63,9 +70,11 @@ struct MaxPool : torch::autograd::Function<MaxPool> {
     const Tensor of_input = empty_maps(context->saved_data["sizes"].toIntVector());
     const PoolShape shape = shape_of(of_input.sizes(), {window[0], window[1], static_cast<Padding>(window[2])});
     const Tensor incoming = gradients[0].contiguous(at::MemoryFormat::ChannelsLast);
-    for_each_image(taps, [&](std::int64_t i) {
-      spread_to_maxima(shape, image_in<float>(incoming, i), image_in<std::uint8_t>(taps, i),
-                       image_in<float>(of_input, i));
+    // Windows overlap, so threads take whole images.
+    at::parallel_for(0, taps.size(0), 1, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i)
+        spread_to_maxima(shape, image_in<float>(incoming, i), image_in<std::uint8_t>(taps, i),
+                         image_in<float>(of_input, i));
     });
     return {of_input, {}};
   }
@@ -76,8 +85,8 @@ struct MeanPool : torch::autograd::Function<MeanPool> {
     const Tensor input = maps.contiguous(at::MemoryFormat::ChannelsLast);
     Tensor output = empty_maps(input.sizes());
     const PoolShape shape = shape_of(input.sizes(), {.stride = 1});
-    for_each_image(input, [&](std::int64_t i) {
-      pool_means(shape, image_in<float>(input, i), is_gradient, image_in<float>(output, i));
+    for_output_rows(input.size(0), shape, [&](std::int64_t i, const PoolShape& part) {
+      pool_means(part, image_in<float>(input, i), is_gradient, image_in<float>(output, i));
     });
     return output;
   }
@@ -92,9 +101,7 @@ bool is_tuned(const Tensor& input, Form form) { return form == Form::kTuned && i
 }  // namespace
 
 Tensor max_pool(const Tensor& input, const PoolWindow& window, Form form) {
-  // Its threads take whole images.
-  if (is_tuned(input, form) && input.size(0) >= at::get_num_threads())
-    return MaxPool::apply(input.contiguous(at::MemoryFormat::ChannelsLast), window);
+  if (is_tuned(input, form)) return MaxPool::apply(input.contiguous(at::MemoryFormat::ChannelsLast), window);
   // ONNX wants each size given for both sides.
   return at::max_pool2d(input, {window.side, window.side}, {window.stride, window.stride},
                         {padding_before(input.size(2), window), padding_before(input.size(3), window)}, {1, 1},

@@ -32,7 +32,8 @@ struct Window {
 // Calls body(tag, window, channel, offset of that channel of the output pixel).
 template <typename Body>
 HWY_INLINE void for_each_output(const PoolShape shape, const Body& body) {
-  for (std::int64_t row = 0, at = 0; row < shape.out_height(); ++row) {
+  std::int64_t at = shape.first_row * shape.out_width() * shape.channels;
+  for (std::int64_t row = shape.first_row; row < shape.end_row; ++row) {
     for (std::int64_t column = 0, columns = shape.out_width(); column < columns; ++column, at += shape.channels) {
       const Window window{
           .shape = shape, .top = row * shape.stride - shape.top, .left = column * shape.stride - shape.left};

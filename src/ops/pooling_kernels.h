@@ -8,7 +8,8 @@ namespace headway {
 struct PoolShape {
   std::int64_t height, width, channels;
   std::int64_t side, stride;
-  std::int64_t top, left;  // The padding before.
+  std::int64_t top, left;                   // The padding before.
+  std::int64_t first_row = 0, end_row = 0;  // Those of the output to work on.
 
   [[nodiscard]] std::int64_t out_height() const { return (height + stride - 1) / stride; }
   [[nodiscard]] std::int64_t out_width() const { return (width + stride - 1) / stride; }

@@ -3,7 +3,6 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/from_blob.h>
-#include <malloc.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -30,9 +29,6 @@ void prepare_cpu() {
   // Exact resumes need sums in a fixed order. Filling each new tensor, which comes with that mode, is only slow.
   at::globalContext().setDeterministicAlgorithms(true, /*warn_only=*/false);
   at::globalContext().setDeterministicFillUninitializedMemory(false);
-  // Each step frees and allocates the same large tensors. Keeping the memory spares a page fault for every 4 KiB.
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
 }
 
 // A device, before the precision is chosen.

@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "base/log.h"
+#include "ops/fixed_kernels.h"
 #include "train/run_context.h"
 #include "train/trained_model.h"
 
@@ -33,6 +34,7 @@ ExitCode predict(FileSystem& files, Heartbeat& heartbeat, const Job& job) {
   const TrainedModel model = open_trained_model(files, job, heartbeat.pulse());
   log_info("predicting with " + model.path);
   const at::NoGradGuard no_grad;
+  const FixedKernels fixed(model.weights);
   Prediction prediction{.files = files,
                         .heartbeat = heartbeat,
                         .job = job,

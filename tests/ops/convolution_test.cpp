@@ -1,6 +1,7 @@
 #include "ops/convolution.h"
 
 #include "ops/conv_method.h"
+#include "ops/fixed_kernels.h"
 #include "ops/tensor_helpers.h"
 
 namespace headway {
@@ -29,6 +30,27 @@ TEST(Convolution, HasTheRightGradientsWithVeryFewChannels) {
     const std::vector<Tensor> exact = run(at::kDouble);
     const std::vector<Tensor> found = run(at::kFloat);
     for (std::size_t i = 0; i < exact.size(); ++i) EXPECT_LT(relative_error(found[i], exact[i]), 1e-5) << in;
+  }
+}
+
+TEST(FixedKernels, EqualTheDirectSumForAnyWindow) {
+  const at::NoGradGuard no_grad;
+  // Input and output channels, the window's height and width, and the stride.
+  for (const auto& [in, out, h, w, stride] : {std::array{3, 32, 7, 7, 2},
+                                              {700, 77, 1, 1, 1},
+                                              {9, 5, 1, 1, 2},
+                                              {50, 40, 1, 7, 1},
+                                              {8, 99, 7, 1, 1},
+                                              {5, 8, 3, 3, 2}}) {
+    for (const Padding padding : {Padding::kSame, Padding::kSymmetric, Padding::kNone}) {
+      const Tensor input = uniform({in == 3 ? 20 : 2, in, 10, 13}, -1, 1), kernel = uniform({out, in, h, w}, -1, 1, 2);
+      const Tensor exact =
+          convolve(input.to(at::kDouble), {kernel.to(at::kDouble), {}, stride, padding}, Form::kPortable);
+      const FixedKernels fixed({kernel});
+      const Convolution conv{kernel, {}, stride, padding};
+      ASSERT_EQ(&method_for(input, conv), &kFixed);
+      expect_tuned_equals({exact}, 1e-5, [&] { return std::vector{convolve(input, conv, Form::kTuned)}; });
+    }
   }
 }
 

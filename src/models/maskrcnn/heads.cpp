@@ -154,7 +154,7 @@ Tensor MaskHead::operator()(const Pass& pass, const Tensor& features, const Tens
 
   const Tensor per_class = logits_.kernel(pass).flatten(1);  // [K, C]; K is 1 if all classes share a mask
   const Tensor chosen = classes.clamp_max(per_class.size(0) - 1);
-  const Tensor logits = widened(per_class.index_select(0, chosen).unsqueeze(1).bmm(pixels.transpose(1, 2))) +
+  const Tensor logits = widened(pixels.bmm(per_class.index_select(0, chosen).unsqueeze(2))) +
                         logits_.bias(pass).index_select(0, chosen).view({-1, 1, 1});
   return logits.view({count, side, side, factor, factor})
       .permute({0, 1, 3, 2, 4})

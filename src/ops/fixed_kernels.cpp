@@ -1,0 +1,100 @@
+#include "ops/fixed_kernels.h"
+
+#include <ATen/Parallel.h>
+
+#include "ops/conv_method.h"
+#include "ops/matmul.h"
+
+namespace headway {
+namespace {
+
+thread_local FixedKernels* fixed_kernels = nullptr;
+
+// Copies the window of each output pixel into a row, with zeros for the padding.
+class WindowRows {
+ public:
+  WindowRows(const Tensor& maps, const Convolution& conv)
+      : maps_(maps),
+        stride_(conv.stride),
+        height_(conv.kernel.size(2)),
+        width_(conv.kernel.size(3)),
+        padding_{total_padding(maps, conv, 0), total_padding(maps, conv, 1)} {}
+
+  [[nodiscard]] std::int64_t out_height() const { return (maps_.size(2) + padding_[0] - height_) / stride_ + 1; }
+  [[nodiscard]] std::int64_t out_width() const { return (maps_.size(3) + padding_[1] - width_) / stride_ + 1; }
+
+  const float* read(std::int64_t first, std::int64_t count, float* room) const {
+    const std::int64_t channels = maps_.size(1), rows = maps_.size(2), columns = maps_.size(3);
+    const std::int64_t down = out_height(), across = out_width();
+    const auto* values = maps_.const_data_ptr<float>();
+    float* to = room;
+    for (std::int64_t pixel = first; pixel < first + count; ++pixel) {
+      const std::int64_t image = pixel / across / down, top = pixel / across % down * stride_ - padding_[0] / 2;
+      const std::int64_t left = pixel % across * stride_ - padding_[1] / 2;
+      const std::int64_t begin = std::max<std::int64_t>(left, 0), end = std::min(left + width_, columns);
+      for (std::int64_t y = top; y < top + height_; ++y, to += width_ * channels) {
+        const bool is_inside = y >= 0 && y < rows;
+        if (!is_inside || end - begin < width_) std::fill_n(to, width_ * channels, 0.0F);
+        if (!is_inside) continue;
+        std::copy_n(values + ((image * rows + y) * columns + begin) * channels, (end - begin) * channels,
+                    to + (begin - left) * channels);
+      }
+    }
+    return room;
+  }
+
+ private:
+  Tensor maps_;
+  std::int64_t stride_, height_, width_;
+  std::array<std::int64_t, 2> padding_;
+};
+
+bool fixed_suits(const Tensor& input, const Convolution& conv) {
+  return FixedKernels::holds(conv.kernel) && conv.kernel.size(1) == input.size(1);
+}
+
+Tensor fixed_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+  constexpr std::int64_t kRows = 60;
+  const Panels& kernel = FixedKernels::panels_of(conv.kernel);
+  const bool is_pointwise = conv.stride == 1 && kernel.depth() == input.channels();
+  const WindowRows windows(is_pointwise ? input.maps : input.whole(), conv);
+  const Tensor padded = empty_maps({input.maps.size(0), kernel.columns(), windows.out_height(), windows.out_width()});
+  const std::int64_t pixels = padded.numel() / kernel.columns(), blocks = (pixels + kRows - 1) / kRows;
+  // Few pixels are shared among the threads by their output channels too.
+  const std::int64_t panels = (kernel.columns() + kMatmulPanel - 1) / kMatmulPanel, threads = at::get_num_threads();
+  const std::int64_t groups = blocks < 4 * threads ? std::min(panels, threads) : 1;
+  Tasks(groups * blocks, 1).run([&](std::int64_t /*task*/, std::int64_t begin, std::int64_t end) {
+    const Tensor room = at::empty({kRows * kernel.depth()}, at::kFloat);
+    for (std::int64_t unit = begin; unit < end; ++unit) {
+      const std::int64_t first = unit / groups * kRows, count = std::min(kRows, pixels - first), group = unit % groups;
+      kernel.multiply_into(padded.data_ptr<float>() + first * kernel.columns(),
+                           is_pointwise ? input.read(first, count, room.data_ptr<float>())
+                                        : windows.read(first, count, room.data_ptr<float>()),
+                           count, panels * group / groups * kMatmulPanel, panels * (group + 1) / groups * kMatmulPanel);
+    }
+  });
+  Tensor output = channels_last(padded.slice(1, 0, conv.kernel.size(0)));
+  sums.add_all(output);
+  return output;
+}
+
+}  // namespace
+
+const ConvMethod kFixed{fixed_suits, fixed_output, nullptr};
+
+FixedKernels::FixedKernels(const std::vector<Tensor>& weights) : outer_(std::exchange(fixed_kernels, this)) {
+  for (const Tensor& weight : weights) panels_.try_emplace(weight.unsafeGetTensorImpl());
+}
+
+FixedKernels::~FixedKernels() { fixed_kernels = outer_; }
+
+bool FixedKernels::holds(const Tensor& kernel) {
+  return fixed_kernels != nullptr && fixed_kernels->panels_.contains(kernel.unsafeGetTensorImpl());
+}
+
+const Panels& FixedKernels::panels_of(const Tensor& kernel) {
+  std::optional<Panels>& panels = fixed_kernels->panels_.at(kernel.unsafeGetTensorImpl());
+  return panels ? *panels : panels.emplace(kernel.permute({0, 2, 3, 1}).flatten(1).t());
+}
+
+}  // namespace headway
