@@ -19,8 +19,10 @@ HWY_INLINE void multiply_block(Tag d, const Matmul& product, const float* a, con
   hn::Vec<Tag> sums[Rows][Vectors];
 #pragma GCC unroll 24
   for (int i = 0; i < Rows * Vectors; ++i) sums[i / Vectors][i % Vectors] = hn::Zero(d);
-  const std::int64_t a_row = product.a_row, a_depth = product.a_depth, b_depth = product.b_depth;
+  const std::int64_t a_row = product.a_row, a_depth = product.a_depth, b_depth = product.b_depth,
+                     b_panel = product.b_panel;
   for (std::int64_t left = product.depth; left > 0; --left, a += a_depth, b += b_depth) {
+    __builtin_prefetch(b + b_panel, 0, 2);  // Into the second cache.
     hn::Vec<Tag> across[Vectors];
 #pragma GCC unroll 2
     for (int i = 0; i < Vectors; ++i) across[i] = hn::LoadU(d, b + i * kLanes);

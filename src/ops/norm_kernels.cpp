@@ -25,6 +25,11 @@ HWY_INLINE void for_each_column(const NormRows& norm, const Body& body) {
   }
 }
 
+// The processor does not foresee a walk by columns.
+HWY_INLINE void fetch_ahead(const NormRows& norm, const float* values) {
+  __builtin_prefetch(values + std::max<std::int64_t>(1024, 4 * norm.channels));
+}
+
 template <typename Tag, typename Vector>
 HWY_INLINE void add_to_sums(Tag d, Vector first, Vector second, float* sums, std::int64_t channels) {
   hn::StoreU(hn::Add(first, hn::LoadU(d, sums)), d, sums);
@@ -55,8 +60,12 @@ void output_of_norm(const NormRows norm, const float* shortcut, float* output) {
   for_each_column(norm, [&](auto d, std::int64_t channel, std::int64_t at, std::int64_t end) HWY_ATTR {
     const auto gain = hn::LoadU(d, norm.gain + channel), offset = hn::LoadU(d, norm.offset + channel);
     for (; at < end; at += norm.channels) {
+      fetch_ahead(norm, norm.input + at);
       auto value = hn::MulAdd(hn::LoadU(d, norm.input + at), gain, offset);
-      if (shortcut != nullptr) value = hn::Add(value, hn::LoadU(d, shortcut + at));
+      if (shortcut != nullptr) {
+        fetch_ahead(norm, shortcut + at);
+        value = hn::Add(value, hn::LoadU(d, shortcut + at));
+      }
       if (norm.ceiling > 0) {  // These comparisons let a NaN through.
         const auto ceiling = hn::Set(d, norm.ceiling);
         value = hn::IfThenElse(hn::Gt(value, ceiling), ceiling, hn::IfThenZeroElse(hn::Lt(value, hn::Zero(d)), value));
@@ -72,6 +81,8 @@ void gradient_sums_of_norm(const NormRows norm, const float* gradient, float* su
     const auto centre = hn::LoadU(d, norm.centre + channel);
     auto sum = hn::Zero(d), products = hn::Zero(d);
     for (; at < end; at += norm.channels) {
+      fetch_ahead(norm, norm.input + at);
+      fetch_ahead(norm, gradient + at);
       const auto value = hn::LoadU(d, norm.input + at);
       const auto passed = past_clip(d, norm.ceiling, hn::LoadU(d, gradient + at), hn::MulAdd(value, gain, offset));
       sum = hn::Add(sum, passed);
@@ -87,6 +98,8 @@ void input_gradient_of_norm(const NormRows norm, const float* gradient, const fl
     const auto centre = hn::LoadU(d, norm.centre + channel);
     const auto constant = hn::LoadU(d, terms + channel), slope = hn::LoadU(d, terms + norm.channels + channel);
     for (; at < end; at += norm.channels) {
+      fetch_ahead(norm, norm.input + at);
+      fetch_ahead(norm, gradient + at);
       const auto value = hn::LoadU(d, norm.input + at);
       const auto passed = past_clip(d, norm.ceiling, hn::LoadU(d, gradient + at), hn::MulAdd(value, gain, offset));
       hn::StoreU(hn::MulSub(gain, passed, hn::MulAdd(slope, hn::Sub(value, centre), constant)), d, output + at);
