@@ -64,19 +64,62 @@ HWY_INLINE void transform(std::int64_t channels, const From& from, const To& to)
   }
 }
 
-// The pixels of a tile (Side 4), or of its patch (Side 6). Those beyond the image all point to `outside`.
+// Where a tile lies along one side. The last ones have 3 pixels in place of 4, as far as that still covers the side.
+struct Reach {
+  Reach(std::int64_t length, std::int64_t tile) {
+    const std::int64_t whole_tiles = std::max<std::int64_t>(length - (length + 3) / 4 * 3, 0);
+    first = 3 * tile + std::min(tile, whole_tiles);
+    is_whole = tile < whole_tiles;
+  }
+  std::int64_t first;
+  bool is_whole;
+};
+
+struct Tile {
+  std::int64_t image;
+  Reach down, across;
+};
+
+// Only a tile's fourth pixel needs the point at infinity. So the tiles are ordered to give each plane one range of
+// them.
+class TileBlock {
+ public:
+  TileBlock(const WinogradShape& shape, std::int64_t first, std::int64_t count) {
+    const std::int64_t across = (shape.width + 3) / 4, down = (shape.height + 3) / 4;
+    for (std::int64_t i = first; i < first + count; ++i)
+      tiles_.push_back({i / (across * down), {shape.height, i / across % down}, {shape.width, i % across}});
+    const auto group = [](const Tile& tile) {
+      return tile.across.is_whole ? int{tile.down.is_whole} : 3 - int{tile.down.is_whole};
+    };
+    std::ranges::stable_sort(tiles_, {}, group);
+    for (int i = 0; i < 3; ++i) ends_[i] = std::ranges::upper_bound(tiles_, i, {}, group) - tiles_.begin();
+  }
+
+  const Tile& operator[](std::int64_t index) const { return tiles_[index]; }
+  // The first, and their count.
+  [[nodiscard]] std::array<std::int64_t, 2> in_plane(std::int64_t plane) const {
+    const bool is_last_row = plane / 6 == winograd::kInfinity, is_last_column = plane % 6 == winograd::kInfinity;
+    const std::int64_t first = is_last_row ? ends_[0] : 0, end_of_row = is_last_row ? ends_[2] : std::ssize(tiles_);
+    return {first, (is_last_column ? ends_[1] : end_of_row) - first};
+  }
+
+ private:
+  std::vector<Tile> tiles_;
+  std::array<std::int64_t, 3> ends_{};  // Of those that are whole only across, both ways, and only down.
+};
+
+// The pixels of a tile (Side 4), or of its patch (Side 6). Those beyond it or the image all point to `outside`.
 template <int Side, typename Float>
-auto pixels_of(const WinogradShape& shape, std::int64_t tile, Float* images, std::int64_t channels, Float* outside) {
-  const std::int64_t across = (shape.width + 3) / 4;
-  const std::int64_t down = (shape.height + 3) / 4;
-  const std::int64_t image = tile / (across * down);
-  const std::int64_t top = tile / across % down * 4 - (Side - 4) / 2;
-  const std::int64_t left = tile % across * 4 - (Side - 4) / 2;
+auto pixels_of(const WinogradShape& shape, const Tile& tile, Float* images, std::int64_t channels, Float* outside) {
+  const std::int64_t image = tile.image, top = tile.down.first - (Side - 4) / 2,
+                     left = tile.across.first - (Side - 4) / 2;
+  const std::int64_t bottom = std::min(top + Side - int{!tile.down.is_whole}, shape.height);
+  const std::int64_t right = std::min(left + Side - int{!tile.across.is_whole}, shape.width);
   std::array<Float*, std::size_t{Side} * Side> pixels{};
   for (int i = 0; i < Side * Side; ++i) {
     const std::int64_t y = top + i / Side;
     const std::int64_t x = left + i % Side;
-    const bool inside = y >= 0 && x >= 0 && y < shape.height && x < shape.width;
+    const bool inside = y >= 0 && x >= 0 && y < bottom && x < right;
     pixels[i] = inside ? images + ((image * shape.height + y) * shape.width + x) * channels : outside;
   }
   return [pixels](std::size_t i, std::int64_t channel) { return pixels[i] + channel; };
@@ -122,26 +165,28 @@ void convolve_tiles(const WinogradShape& shape, const float* input, const Planes
   const Planes products(kForwardTiles, shape.out);
   for (std::int64_t first = begin; first < end; first += kForwardTiles) {
     const std::int64_t count = std::min(kForwardTiles, end - first);
+    const TileBlock block(shape, first, count);
     for (std::int64_t i = 0; i < count; ++i) {
-      transform<winograd::kInput>(shape.in, pixels_of<6>(shape, first + i, input, shape.in, zeros.data()),
+      transform<winograd::kInput>(shape.in, pixels_of<6>(shape, block[i], input, shape.in, zeros.data()),
                                   patches.across(i));
     }
     for (std::int64_t plane = 0; plane < kPlanes; ++plane) {
-      multiply({.a = patches.matrix(plane),
+      const auto [from, rows] = block.in_plane(plane);
+      multiply({.a = patches.matrix(plane) + from * patches.row,
                 .a_row = patches.row,
                 .a_depth = 1,
                 .b = kernel.matrix(plane),
                 .b_depth = kMatmulPanel,
                 .b_panel = shape.in * kMatmulPanel,
-                .c = products.matrix(plane),
+                .c = products.matrix(plane) + from * products.row,
                 .c_row = products.row,
-                .rows = count,
+                .rows = rows,
                 .columns = shape.out,
                 .depth = shape.in});
     }
     for (std::int64_t i = 0; i < count; ++i) {
       transform<winograd::kOutput>(shape.out, products.across(i),
-                                   pixels_of<4>(shape, first + i, output, shape.out, discarded.data()));
+                                   pixels_of<4>(shape, block[i], output, shape.out, discarded.data()));
     }
   }
 }
@@ -163,27 +208,30 @@ void kernel_gradient(const WinogradShape& shape, const float* input, const float
   const Planes sums(shape.out, shape.in);
   for (std::int64_t first = 0; first < shape.tiles(); first += kGradientTiles) {
     const std::int64_t count = std::min(kGradientTiles, shape.tiles() - first);
+    const TileBlock block(shape, first, count);
     parallel(count, [&](std::int64_t begin, std::int64_t end) HWY_ATTR {
       for (std::int64_t i = begin; i < end; ++i) {
-        transform<winograd::kInput>(shape.in, pixels_of<6>(shape, first + i, input, shape.in, zeros.data()),
+        transform<winograd::kInput>(shape.in, pixels_of<6>(shape, block[i], input, shape.in, zeros.data()),
                                     patches.across(i));
         transform<winograd::kOutputGradient>(
-            shape.out, pixels_of<4>(shape, first + i, output_gradient, shape.out, zeros.data()), tiles.across(i));
+            shape.out, pixels_of<4>(shape, block[i], output_gradient, shape.out, zeros.data()), tiles.across(i));
       }
     });
     parallel(kPlanes, [&](std::int64_t begin, std::int64_t end) HWY_ATTR {
-      for (std::int64_t plane = begin; plane < end; ++plane) {
-        multiply({.a = tiles.matrix(plane),
+      for (std::int64_t turn = begin; turn < end; ++turn) {
+        const std::int64_t plane = turn * 13 % kPlanes;  // This spreads the shorter products over the threads.
+        const auto [from, depth] = block.in_plane(plane);
+        multiply({.a = tiles.matrix(plane) + from * tiles.row,
                   .a_row = 1,
                   .a_depth = tiles.row,
-                  .b = patches.matrix(plane),
+                  .b = patches.matrix(plane) + from * patches.row,
                   .b_depth = patches.row,
                   .b_panel = kMatmulPanel,
                   .c = sums.matrix(plane),
                   .c_row = sums.row,
                   .rows = shape.out,
                   .columns = shape.in,
-                  .depth = count,
+                  .depth = depth,
                   .accumulate = first > 0});
       }
     });

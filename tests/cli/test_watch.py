@@ -82,7 +82,7 @@ def test_restart_gives_up_on_one_that_starts_over_or_never_starts(tmp_path):
 
 
 def test_budgets_early_stops_and_on_exit_work_as_in_train(tmp_path):
-    flags = ("--price-per-hour=3600", f"--on-exit=echo $HEADWAY_VERDICT >> ${{HEADWAY_MODEL_DIR:?}}/calls")
+    flags = ("--price-per-hour=3600", "--on-exit=echo $HEADWAY_VERDICT >> ${HEADWAY_MODEL_DIR:?}/calls")
     for cost in (3, 2):
         status, _ = watched(tmp_path, "time.sleep(1000)", f"--max-cost={cost}", *flags, code=1)
         assert codes(status["reasons"]) == ["budget_spent"]

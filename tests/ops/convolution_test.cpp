@@ -56,7 +56,11 @@ TEST(FixedKernels, EqualTheDirectSumForAnyWindow) {
 
 TEST(Winograd, EqualsTheDirectSumInBothDirectionsOnEveryInstructionSet) {
   // Images, input and output channels, height and width. The tile counts are odd, or span several blocks.
-  for (const auto& [n, in, out, h, w] : {std::array{37, 32, 64, 3, 1}, {41, 96, 32, 7, 7}, {1, 64, 64, 33, 18}}) {
+  for (const auto& [n, in, out, h, w] : {std::array{37, 32, 64, 3, 1},
+                                         {41, 96, 32, 7, 7},
+                                         {1, 64, 64, 33, 18},
+                                         {5, 32, 32, 14, 5},
+                                         {9, 32, 32, 8, 12}}) {
     const std::vector<Tensor> inputs{uniform({n, in, h, w}, -1, 1).requires_grad_(),
                                      uniform({out, in, 3, 3}, -1, 1, 2).requires_grad_(),
                                      uniform({out}, -1, 1).requires_grad_()};
