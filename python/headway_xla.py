@@ -68,8 +68,7 @@ class Runtime:
     def count(self) -> Answer:
         value: Callable[[str], int | None] = self._xla._XLAC._xla_counter_value
         fallbacks = {name: value(name) for name in self._xla._XLAC._get_executed_fallback_ops()}
-        compiles, loads = value("UncachedCompile") or 0, value("PersistentCacheHit") or 0
-        return {"compiles": compiles, "loads": loads, "fallbacks": fallbacks}
+        return {"compiles": value("UncachedCompile") or 0, "fallbacks": fallbacks}
 
     def launch(self) -> Answer:
         self._xla.sync()

@@ -75,15 +75,17 @@ ExitCode print_curve(const History& history, const std::string& name, bool json)
   throw UserError("the run has no values of " + name, "", "it has " + (names.empty() ? "none at all" : join(names)));
 }
 
+RunReader::Options reader_options(const StatusRequest& request) {
+  return {.total_steps = request.total_steps > 0 ? std::optional(request.total_steps) : std::nullopt,
+          .price_per_hour = request.price_per_hour >= 0 ? std::optional(request.price_per_hour) : std::nullopt,
+          .wants_curves = !request.html.empty() || !request.curve.empty()};
+}
+
 ExitCode status(const StatusRequest& request, bool json) {
   if (request.path.empty())
     throw UserError("the path is empty", "", "name a model_dir, an event file or a log, or - for stdin");
   const bool from_input = request.path == "-";
-  RunReader reader(
-      all_files(), from_input ? "" : expand_home(request.path),
-      {.total_steps = request.total_steps > 0 ? std::optional(request.total_steps) : std::nullopt,
-       .price_per_hour = request.price_per_hour >= 0 ? std::optional(request.price_per_hour) : std::nullopt,
-       .wants_curves = !request.html.empty() || !request.curve.empty()});
+  RunReader reader(all_files(), from_input ? "" : expand_home(request.path), reader_options(request));
   for (std::string shown;;) {
     const bool may_grow =
         from_input ? read_standard_input(reader, request.watch ? kWatchSeconds : INFINITY) : request.watch;

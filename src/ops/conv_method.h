@@ -18,6 +18,7 @@ struct ConvMethod {
   ConvGradients (*gradients)(const Pixels& input, const Convolution& conv, const Pixels& of_output, PixelSums* sums);
 };
 
+// NOLINTBEGIN(readability-identifier-naming): their definitions are constexpr.
 // A 3x3 kernel for each channel.
 extern const ConvMethod kDepthwise;
 // A 1x1 kernel that fits the cache.
@@ -28,6 +29,7 @@ extern const ConvMethod kWinograd;
 extern const ConvMethod kFixed;
 // ATen's, which suits all.
 extern const ConvMethod kDirect;
+// NOLINTEND(readability-identifier-naming)
 
 // Before and after together, for the height (`side` 0) or the width. The odd pixel goes after.
 std::int64_t total_padding(const Tensor& input, const Convolution& conv, int side);

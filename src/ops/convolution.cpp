@@ -90,8 +90,8 @@ struct TunedConvolution : torch::autograd::Function<TunedConvolution> {
 
 }  // namespace
 
-const ConvMethod kDirect{[](const Tensor& /*input*/, const Convolution& /*conv*/) { return true; }, direct_output,
-                         direct_gradients};
+constexpr ConvMethod kDirect{[](const Tensor& /*input*/, const Convolution& /*conv*/) { return true; }, direct_output,
+                             direct_gradients};
 
 std::int64_t total_padding(const Tensor& input, const Convolution& conv, int side) {
   const std::int64_t whole = conv.padding == Padding::kNone ? 0 : conv.kernel.size(2 + side) - 1;

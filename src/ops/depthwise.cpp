@@ -107,6 +107,6 @@ ConvGradients gradients_by_rows(const Pixels& input, const Convolution& conv, co
 
 }  // namespace
 
-const ConvMethod kDepthwise{depthwise_suits, output_by_rows, gradients_by_rows};
+constexpr ConvMethod kDepthwise{depthwise_suits, output_by_rows, gradients_by_rows};
 
 }  // namespace headway

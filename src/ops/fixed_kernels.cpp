@@ -80,7 +80,7 @@ Tensor fixed_output(const Pixels& input, const Convolution& conv, PixelSums& sum
 
 }  // namespace
 
-const ConvMethod kFixed{fixed_suits, fixed_output, nullptr};
+constexpr ConvMethod kFixed{fixed_suits, fixed_output, nullptr};
 
 FixedKernels::FixedKernels(const std::vector<Tensor>& weights) : outer_(std::exchange(fixed_kernels, this)) {
   for (const Tensor& weight : weights) panels_.try_emplace(weight.unsafeGetTensorImpl());

@@ -80,6 +80,6 @@ ConvGradients pointwise_gradients(const Pixels& input, const Convolution& conv, 
 
 }  // namespace
 
-const ConvMethod kPointwise{pointwise_suits, pointwise_output, pointwise_gradients};
+constexpr ConvMethod kPointwise{pointwise_suits, pointwise_output, pointwise_gradients};
 
 }  // namespace headway

@@ -60,15 +60,17 @@ Tensor roi_align(const PackedPyramid& pyramid, const Tensor& boxes, const Tensor
   const auto last_level = pyramid.min_level + std::ssize(pyramid.sizes) - 1;
   const Tensor level = ((box_areas(boxes).sqrt() / 224).log2().floor() + 4).clamp(pyramid.min_level, last_level);
   Tensor first = images * pyramid.cells;
+  Tensor stride = level.new_full(level.sizes(), 1 << pyramid.min_level);
   Tensor height = images.new_full(images.sizes(), pyramid.sizes[0].height);
   Tensor width = images.new_full(images.sizes(), pyramid.sizes[0].width);
   for (std::int64_t i = 1; i < std::ssize(pyramid.sizes); ++i) {
     const Tensor coarser = level >= pyramid.min_level + i;
     first = first + coarser * pyramid.sizes[i - 1].pixels();
+    stride = at::where(coarser, stride * 2, stride);
     height = at::where(coarser, pyramid.sizes[i].height, height);
     width = at::where(coarser, pyramid.sizes[i].width, width);
   }
-  const Tensor scaled = boxes / level.exp2().unsqueeze(1);
+  const Tensor scaled = boxes / stride.unsqueeze(1);
   const auto axis = [&](int index, const Tensor& cell_count) {
     return clamped_samples(
         sample_points(scaled.select(1, index), box_sizes(scaled).select(1, index), config.size, config.sample_offset),

@@ -49,6 +49,6 @@ ConvGradients winograd_gradients(const Pixels& input, const Convolution& conv, c
 
 }  // namespace
 
-const ConvMethod kWinograd{winograd_suits, winograd_output, winograd_gradients};
+constexpr ConvMethod kWinograd{winograd_suits, winograd_output, winograd_gradients};
 
 }  // namespace headway

@@ -52,8 +52,7 @@ class Xla final : public HostedAccelerator {
       if (named_.insert(operation).second)
         log_warning(concat("XLA lacks ", operation, ", which runs on the CPU and slows each step"));
     }
-    return {{"compiles", counts.at("compiles").get<double>() - counts.at("loads").get<double>()},
-            {"cpu_fallbacks", fallbacks}};
+    return {{"compiles", counts.at("compiles").get<double>()}, {"cpu_fallbacks", fallbacks}};
   }
 
   void sum(const std::vector<Tensor>& tensors, const Replicas& hosts) override {
@@ -64,6 +63,7 @@ class Xla final : public HostedAccelerator {
     // On XLA's CPU device each process is a world of its own, so the hosts finish the sum.
     end_step();
     std::vector<Tensor> flat;
+    flat.reserve(tensors.size());
     for (const Tensor& tensor : tensors) flat.push_back(tensor.cpu().flatten());
     const Tensor row = at::cat(flat);
     hosts.start_sum(row)();
@@ -85,7 +85,7 @@ class Xla final : public HostedAccelerator {
   XlaCall call_;
   Heartbeat& heartbeat_;
   nlohmann::json about_;
-  std::int64_t compiles_ = 0;  // With the loads from the cache.
+  std::int64_t compiles_ = 0;
   std::set<std::string> named_;
 };
 

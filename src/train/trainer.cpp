@@ -116,7 +116,8 @@ double Trainer::take_step(const Pauses& pauses) {
     }
     waited += waiting.seconds();
     run_.heartbeat.phase(has_stepped_ ? "computing a step" : "compiling and computing the first step");
-    stepper_.add(batch ? std::move(*batch) : input_.blank(), record.step);
+    if (!batch) batch = input_.blank();
+    stepper_.add(*batch, record.step);
   }
 
   // The next step's time counts too, so that the gap between saves stays under its limit.

@@ -34,7 +34,6 @@ TEST(Convolution, HasTheRightGradientsWithVeryFewChannels) {
 }
 
 TEST(FixedKernels, EqualTheDirectSumForAnyWindow) {
-  const at::NoGradGuard no_grad;
   // Input and output channels, the window's height and width, and the stride.
   for (const auto& [in, out, h, w, stride] : {std::array{3, 32, 7, 7, 2},
                                               {700, 77, 1, 1, 1},

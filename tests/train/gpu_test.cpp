@@ -113,7 +113,7 @@ TEST_P(Models, HaveTheCpusLossesWithAndWithoutKernelsAndGraph) {
         if (switches % 2 == 0) backend.form = Form::kPortable;
         if (switches / 2 == 0) backend.record = nullptr;
         EXPECT_THAT(SmallRun(tree, backend).losses(6),
-                    testing::Pointwise(IsWithinShare(type == at::kFloat ? 0.01 : 0.1), expected))
+                    testing::Pointwise(is_within_share(type == at::kFloat ? 0.01 : 0.1), expected))
             << tree.experiment() << " in " << type << ", kernels " << switches % 2 << ", graph " << switches / 2;
       }
     }

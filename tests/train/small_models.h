@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "config/epochs.h"
 #include "config/experiments.h"
 #include "convert/synthetic.h"
@@ -29,7 +30,7 @@ inline std::vector<ConfigTree> every_model(const std::string& more = "") {
                 "task.model.backbone.resnet.depth_multiplier=0.25,trainer.optimizer_config.optimizer.type=lars"},
            {"image_regression", "task.model.input_size=[70,66],task.losses.kind=huber"},
            {"audio_denoising", "task.model.sample_rate=8000,task.train_data.segment_samples=3000"}}) {
-    ConfigTree& tree = trees.emplace_back(config_with(experiment, overrides + (more.empty() ? "" : ",") + more));
+    ConfigTree& tree = trees.emplace_back(config_with(experiment, concat(overrides, more.empty() ? "" : ",", more)));
     if (family_of(experiment) == Family::kClassification) settle_classifier(tree);
   }
   return trees;
@@ -85,6 +86,6 @@ struct SmallRun {
 };
 
 // For testing::Pointwise.
-MATCHER_P(IsWithinShare, share, "") { return std::abs(std::get<0>(arg) / std::get<1>(arg) - 1) <= share; }
+MATCHER_P(is_within_share, share, "") { return std::abs(std::get<0>(arg) / std::get<1>(arg) - 1) <= share; }
 
 }  // namespace headway

@@ -111,10 +111,11 @@ TEST(Stepper, GivesTheSameLossInEachFormAndNearlyIn16Bits) {
   for (const ConfigTree& tree : every_model()) {
     const std::vector<double> tuned = SmallRun(tree, {}).losses(1);
     for (const Form form : {Form::kPortable, Form::kCuda, Form::kSpeltOut})
-      EXPECT_THAT(SmallRun(tree, {.form = form}).losses(1), testing::Pointwise(IsWithinShare(1e-4), tuned))
+      EXPECT_THAT(SmallRun(tree, {.form = form}).losses(1), testing::Pointwise(is_within_share(1e-4), tuned))
           << tree.experiment();
     const Backend narrow{.dtype = at::kBFloat16, .form = Form::kCuda, .sends_bytes = true};
-    EXPECT_THAT(SmallRun(tree, narrow).losses(1), testing::Pointwise(IsWithinShare(0.05), tuned)) << tree.experiment();
+    EXPECT_THAT(SmallRun(tree, narrow).losses(1), testing::Pointwise(is_within_share(0.05), tuned))
+        << tree.experiment();
   }
 }
 
