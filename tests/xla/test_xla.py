@@ -17,11 +17,19 @@ OPTIMIZER = "trainer.optimizer_config"
 # Rounding grows tenfold in each step, also between the CPU's two forms, through norms over a few values, Adam, or a
 # rate that was meant for a large batch.
 STEADY = "task.model.norm_activation.norm_epsilon=1"
-STEADY_SSD = ",".join(f"task.model.layers.{part}.norm_epsilon=0.1" for part in ("backbone", "decoder", "head"))
+STEADY_SSD = ",".join(
+    [
+        *(f"task.model.layers.{part}.norm_epsilon=1" for part in ("backbone", "decoder", "head")),
+        "task.model.layers.backbone.init_stddev=0.13",  # With that epsilon, smaller kernels let the signal die.
+        f"{OPTIMIZER}.learning_rate.warm_cosine.learning_rate_base=0.01",
+        f"{OPTIMIZER}.learning_rate.warm_cosine.warmup_learning_rate=0.001",
+    ]
+)
 MODELS = {
     "maskrcnn_shapes": f"task.model.max_level=7,{STEADY},{OPTIMIZER}.optimizer.type=sgd",
-    "ssd_mobilenet_v2_coco": f"task.model.input_size=[160,150,3],task.model.num_classes=4,{STEADY_SSD}",
-    "ssd_mobilenet_v2_fpnlite_coco": "task.model.input_size=[128,160,3],task.model.num_classes=4",
+    "ssd_mobilenet_v2_coco": f"task.model.input_size=[160,150,3],task.model.num_classes=4,{STEADY_SSD},"
+    "task.model.norm_trainable=false",
+    "ssd_mobilenet_v2_fpnlite_coco": f"task.model.input_size=[128,160,3],task.model.num_classes=4,{STEADY_SSD}",
     "amoebanet_d_imagenet": f"task.model.input_size=[139,139,3],{AMOEBA}.num_cells=3,{AMOEBA}.reduction_size=16,"
     f"{AMOEBA}.stem_reduction_size=16,{AMOEBA}.drop_connect_keep_prob=0.7,trainer.num_shards=1,{STEADY},"
     f"{OPTIMIZER}.learning_rate.by_epochs.initial_learning_rate=0.002",
