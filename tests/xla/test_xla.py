@@ -33,8 +33,7 @@ MODELS = {
     "amoebanet_d_imagenet": f"task.model.input_size=[139,139,3],{AMOEBA}.num_cells=3,{AMOEBA}.reduction_size=16,"
     f"{AMOEBA}.stem_reduction_size=16,{AMOEBA}.drop_connect_keep_prob=0.7,trainer.num_shards=1,{STEADY},"
     f"{OPTIMIZER}.learning_rate.by_epochs.initial_learning_rate=0.002",
-    "resnet_imagenet": f"task.model.input_size=[96,96,3],{RESNET}.model_id=18,{RESNET}.depth_multiplier=0.25,"
-    + STEADY,
+    "resnet_imagenet": f"task.model.input_size=[96,96,3],{RESNET}.model_id=18,{RESNET}.depth_multiplier=0.25," + STEADY,
     "image_regression": "task.model.input_size=[70,66],task.losses.kind=huber",
     "audio_denoising": "task.model.sample_rate=8000,task.train_data.segment_samples=3000",
 }
