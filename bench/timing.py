@@ -38,14 +38,15 @@ class Timing:
 
 def measure(command: list[str], on_line: Callable[[str], None]) -> float:
     """Returns the peak memory of the command's largest process, in GiB."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        for line in process.stdout:
-            on_line(line)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise FailureError(" ".join(command))
-    return usage.ru_maxrss / 2**20
+    with tempfile.NamedTemporaryFile("r") as report:
+        measured = [sys.executable, "-S", str(HERE / "peak.py"), report.name, *command]
+        with subprocess.Popen(measured, stdout=subprocess.PIPE, text=True) as process:
+            assert process.stdout
+            for line in process.stdout:
+                on_line(line)
+        if process.returncode != 0:
+            raise FailureError(" ".join(command))
+        return int(report.read()) / 2**20
 
 
 def time_script(python: str | Path, script: str, *arguments: str, warm_up: int = 2) -> Timing:
