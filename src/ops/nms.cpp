@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <queue>
 
 #include "geometry/box.h"
 #include "ops/boxes.h"
@@ -85,21 +86,26 @@ Tensor best_unsuppressed(const Tensor& boxes, const Tensor& scores, const Tensor
     for (std::int64_t image = begin; image < end; ++image) {
       const auto values = scores.accessor<float, 3>()[image];
       const auto edges = boxes.accessor<float, 3>()[image];
-      std::vector<std::uint64_t> heap;  // Scores are not negative, so their bits sort as they do.
-      heap.reserve(size * classes);
-      for (std::int64_t i = 0; i < size; ++i) {
+      // The anchor's best candidate below a key, or 0. Scores are not negative, so their bits sort as they do.
+      const auto next_of = [&](std::int64_t i, std::uint64_t below) {
+        const auto row = values[i];
+        std::uint64_t next = 0;
         for (std::int64_t k = 0; k < classes; ++k) {
-          if (values[i][k] > static_cast<float>(limits.min_score))
-            heap.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(values[i][k])} << 32 |
-                           ~static_cast<std::uint32_t>(k * size + i));
+          const std::uint64_t key =
+              std::uint64_t{std::bit_cast<std::uint32_t>(row[k])} << 32 | ~static_cast<std::uint32_t>(k * size + i);
+          next = std::max(next, key < below && row[k] > static_cast<float>(limits.min_score) ? key : 0);
         }
-      }
-      std::ranges::make_heap(heap);
+        return next;
+      };
+      std::priority_queue<std::uint64_t> heap;  // One for each anchor.
+      for (std::int64_t i = 0; i < size; ++i) heap.push(next_of(i, UINT64_MAX));
       std::vector<std::vector<Box>> kept(classes);
       std::vector<std::int64_t> seen(classes);
-      for (std::int64_t found = 0; found < count && !heap.empty(); heap.pop_back()) {
-        std::ranges::pop_heap(heap);
-        const std::int64_t place = ~static_cast<std::uint32_t>(heap.back()), k = place / size, i = place % size;
+      for (std::int64_t found = 0; found < count && heap.top() != 0;) {
+        const std::uint64_t key = heap.top();
+        const std::int64_t place = ~static_cast<std::uint32_t>(key), k = place / size, i = place % size;
+        heap.pop();
+        heap.push(next_of(i, key));
         const Box box{edges[i][0], edges[i][1], edges[i][2], edges[i][3]};
         const auto overlaps = [&](const Box& earlier) { return iou(earlier, box) >= static_cast<float>(limits.iou); };
         if (++seen[k] > limits.candidates || std::ssize(kept[k]) >= limits.kept ||
