@@ -12,6 +12,12 @@ Rle CocoObject::mask(ImageSize image) const {
   return RleBuilder(image).finish();
 }
 
+const Rle& CocoObject::mask(ImageSize image, Rle& room) const {
+  if (const auto* rle = std::get_if<Rle>(&segmentation)) return *rle;
+  room = mask(image);
+  return room;
+}
+
 std::array<double, 4> coco_bbox(const Box& box) { return {box.xmin, box.ymin, box.width(), box.height()}; }
 
 void shift_categories(CocoDataset& dataset, std::int64_t shift) {

@@ -32,6 +32,8 @@ struct CocoObject {
   [[nodiscard]] bool has_mask() const { return segmentation.index() != 0; }
   // Empty for an object without one.
   [[nodiscard]] Rle mask(ImageSize image) const;
+  // The same without a copy. Polygons are drawn into `room`.
+  [[nodiscard]] const Rle& mask(ImageSize image, Rle& room) const;
 };
 
 std::array<double, 4> coco_bbox(const Box& box);

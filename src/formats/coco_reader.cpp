@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "formats/coco.h"
 #include "formats/json_file.h"
@@ -10,19 +11,21 @@ namespace {
 
 constexpr double kMaxCoordinate = 1e6;
 
-// Visits a list, and names the entry in any error.
+// Runs `read`, and names the list's entry in any error.
+template <typename Read>
+void at_entry(std::string_view name, std::int64_t index, const Read& read) {
+  try {
+    read();
+  } catch (Error& error) {
+    error.locate(concat(name, "[", index, "]"));
+    throw;
+  }
+}
+
 template <typename Visit>
 void for_each_entry(const JsonValue& list, std::string_view name, const Visit& visit) {
   std::int64_t index = 0;
-  list.for_each([&](const JsonValue& entry) {
-    try {
-      visit(entry);
-    } catch (Error& error) {
-      error.locate(concat(name, "[", index, "]"));
-      throw;
-    }
-    ++index;
-  });
+  list.for_each([&](const JsonValue& entry) { at_entry(name, index++, [&] { visit(entry); }); });
 }
 
 double read_coordinate(const JsonValue& value) {
@@ -33,13 +36,14 @@ double read_coordinate(const JsonValue& value) {
 
 std::vector<double> read_coordinates(const JsonValue& list) {
   std::vector<double> values;
+  values.reserve(list.size());
   list.for_each([&](const JsonValue& value) { values.push_back(read_coordinate(value)); });
-  values.shrink_to_fit();
   return values;
 }
 
 std::vector<std::int64_t> read_integers(const JsonValue& list) {
   std::vector<std::int64_t> values;
+  values.reserve(list.size());
   list.for_each([&](const JsonValue& value) { values.push_back(value.integer()); });
   return values;
 }
@@ -101,12 +105,14 @@ CocoObject read_object(const JsonValue& entry, const CocoDataset& dataset, Role 
   const ImageSize size = image->second.size;
   if (const auto segmentation = entry.find("segmentation")) read_segmentation(*segmentation, size, object);
 
+  Rle drawn;
+  const auto mask = [&]() -> const Rle& { return object.mask(size, drawn); };
   const auto listed = entry.find("bbox");
   const std::vector<double> bbox = listed ? read_coordinates(*listed) : std::vector<double>();
   if (bbox.size() == 4) {
     std::ranges::copy(bbox, object.bbox.begin());
   } else if (bbox.empty() && object.has_mask()) {
-    object.bbox = coco_bbox(object.mask(size).bounds());
+    object.bbox = coco_bbox(mask().bounds());
   } else {
     entry.at("bbox").refuse("[x, y, width, height]");
   }
@@ -115,7 +121,7 @@ CocoObject read_object(const JsonValue& entry, const CocoDataset& dataset, Role 
   if (role == Role::kAnnotation && area) {
     object.area = area->number();
   } else if (object.has_mask() && (role == Role::kAnnotation || bbox.empty())) {
-    object.area = static_cast<double>(object.mask(size).area());
+    object.area = static_cast<double>(mask().area());
   } else {
     object.area = object.bbox[2] * object.bbox[3];
   }
@@ -125,6 +131,20 @@ CocoObject read_object(const JsonValue& entry, const CocoDataset& dataset, Role 
     object.is_crowd = crowd->flag();
   }
   return object;
+}
+
+std::vector<CocoObject> read_objects(const JsonValue& list, std::string_view name, const CocoDataset& dataset,
+                                     Role role) {
+  constexpr std::int64_t kChunk = 1024;
+  std::vector<JsonValue> entries;
+  entries.reserve(list.size());
+  list.for_each([&](const JsonValue& entry) { entries.push_back(entry); });
+  std::vector<CocoObject> objects(entries.size());
+  parallel_for((std::ssize(entries) + kChunk - 1) / kChunk, [&](std::int64_t chunk) {
+    for (std::int64_t i = chunk * kChunk; i < std::min((chunk + 1) * kChunk, std::ssize(entries)); ++i)
+      at_entry(name, i, [&] { objects[i] = read_object(entries[i], dataset, role); });
+  });
+  return objects;
 }
 
 CocoImage read_image(const JsonValue& entry) {
@@ -156,11 +176,8 @@ CocoDataset read_coco_dataset(FileSystem& files, const std::string& path) {
       const auto name = entry.find("name");
       dataset.categories[entry.at("id").integer()] = trim(name ? name->text() : "");
     });
-    const auto annotations = root.find("annotations");
-    if (!annotations) return;
-    for_each_entry(*annotations, "annotations", [&](const JsonValue& entry) {
-      dataset.objects.push_back(read_object(entry, dataset, Role::kAnnotation));
-    });
+    if (const auto annotations = root.find("annotations"))
+      dataset.objects = read_objects(*annotations, "annotations", dataset, Role::kAnnotation);
   });
   return dataset;
 }
@@ -171,12 +188,7 @@ std::vector<CocoObject> read_coco_results(FileSystem& files, const std::string& 
     throw UserError("the file is not a list of detections", path,
                     "give a results file, such as `headway predict` writes");
   }
-  std::vector<CocoObject> detections;
-  located(path, [&] {
-    for_each_entry(file.root(), "results",
-                   [&](const JsonValue& entry) { detections.push_back(read_object(entry, truth, Role::kDetection)); });
-  });
-  return detections;
+  return located(path, [&] { return read_objects(file.root(), "results", truth, Role::kDetection); });
 }
 
 }  // namespace headway

@@ -23,6 +23,8 @@ class JsonValue {
 
   [[nodiscard]] bool is_list() const { return element_.is_array(); }
   [[nodiscard]] bool is_text() const { return element_.is_string(); }
+  // A list's length, for reserving room. It is 0 for other values, and stops at 2^24 - 1.
+  [[nodiscard]] std::size_t size() const { return is_list() ? element_.get_array().value_unsafe().size() : 0; }
   [[nodiscard]] double number() const;
   [[nodiscard]] std::int64_t integer() const;
   [[nodiscard]] bool flag() const;

@@ -69,15 +69,17 @@ Box Rle::bounds() const {
   std::int64_t top = size.height;
   std::int64_t left = size.width;
   std::int64_t bottom = 0;
-  std::int64_t right = 0;
+  std::int64_t last_end = 0;
   for_each_run(*this, [&](std::int64_t begin, std::int64_t end) {
-    const bool wraps = begin / size.height != (end - 1) / size.height;
-    top = wraps ? 0 : std::min(top, begin % size.height);
-    bottom = wraps ? size.height : std::max(bottom, (end - 1) % size.height + 1);
+    const std::int64_t row = begin % size.height;
+    const bool wraps = row + end - begin > size.height;
+    top = wraps ? 0 : std::min(top, row);
+    bottom = wraps ? size.height : std::max(bottom, row + end - begin);
     left = std::min(left, begin / size.height);
-    right = (end - 1) / size.height + 1;
+    last_end = end;
   });
-  if (right == 0) return {};
+  if (last_end == 0) return {};
+  const std::int64_t right = (last_end - 1) / size.height + 1;
   return {static_cast<float>(top), static_cast<float>(left), static_cast<float>(bottom), static_cast<float>(right)};
 }
 
@@ -98,35 +100,37 @@ Rle RleBuilder::finish() {
 }
 
 Rle rle_from_counts(ImageSize size, std::span<const std::int64_t> counts) {
-  Rle rle{.size = size};
-  rle.counts.reserve(counts.size());
+  const std::int64_t pixels = size.pixels();
   std::int64_t total = 0;
   for (const std::int64_t count : counts) {
-    if (count < 0 || count > size.pixels()) malformed(concat("it has a run of ", count, " pixels"));
-    rle.counts.push_back(static_cast<std::uint32_t>(count));
+    if (count < 0 || count > pixels) malformed(concat("it has a run of ", count, " pixels"));
     total += count;
   }
-  if (total != size.pixels()) malformed(concat("its runs cover ", total, " pixels of ", size.pixels()));
-  return rle;
+  if (total != pixels) malformed(concat("its runs cover ", total, " pixels of ", pixels));
+  return {.size = size, .counts = {counts.begin(), counts.end()}};
 }
 
 Rle rle_from_string(ImageSize size, std::string_view text) {
-  std::vector<std::int64_t> counts;
+  constexpr int kMaxShift = 35;
+  std::vector<std::int64_t> counts(text.size());
+  std::size_t done = 0;
   std::int64_t value = 0;
-  std::int64_t unit = 1;
+  int shift = 0;
+  // A letter holds five bits, and a sixth if more follow. That one is too irregular for a branch, so it makes a mask.
   for (const char letter : text) {
-    const int group = letter - '0';
-    if (group < 0 || group >= 64 || unit > kMaxImagePixels * 32) malformed("its text is not in COCO's encoding");
-    value += group % 32 * unit;
-    unit *= 32;
-    if (group >= 32) continue;
-    if (group >= 16) value -= unit;
-    counts.push_back(counts.size() > 2 ? value + counts[counts.size() - 2] : value);
-    value = 0;
-    unit = 1;
+    const std::int64_t group = letter - '0';
+    if (group < 0 || group >= 64 || shift > kMaxShift) malformed("its text is not in COCO's encoding");
+    value |= (group & 31) << shift;
+    counts[done] = value - ((group & 16) << (shift + 1));
+    const int goes_on = -static_cast<int>(group >> 5);
+    done += 1 + goes_on;
+    value &= goes_on;
+    shift = (shift + 5) & goes_on;
   }
-  if (unit != 1) malformed("its text is cut short");
-  return rle_from_counts(size, counts);
+  if (shift != 0) malformed("its text is cut short");
+  // From the fourth on, each is a difference. The limit keeps the sums from overflowing.
+  for (std::size_t i = 3; i < done; ++i) counts[i] += std::clamp<std::int64_t>(counts[i - 2], -1, kMaxImagePixels);
+  return rle_from_counts(size, std::span(counts).first(done));
 }
 
 std::string rle_to_string(const Rle& rle) {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bitset>
 #include <limits>
 #include <span>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -50,6 +50,7 @@ constexpr std::array<Metric, kCocoMetricNames.size()> kMetrics{{{true, -1, 0, 10
 double iou_threshold(int index) { return index == kThresholds - 1 ? 0.95 : index * ((0.95 - 0.5) / 9) + 0.5; }
 
 using Objects = std::vector<const CocoObject*>;
+// The objects of one category, or of one category in one image.
 struct Cell {
   Objects truths, detections;
 };
@@ -57,8 +58,8 @@ struct Cell {
 // How one detection fared, for each area range and threshold.
 struct Outcome {
   double score;
-  int rank;  // Within its image and category.
-  std::array<std::bitset<kThresholds>, kAreas.size()> matched, ignored;
+  int rank;                                                       // Within its image and category.
+  std::array<std::uint16_t, kAreas.size()> matched{}, ignored{};  // A bit for each threshold.
 };
 
 double overlap_ratio(double shared, double detection_area, double truth_area, bool crowd) {
@@ -73,27 +74,52 @@ double box_iou(const CocoObject& detection, const CocoObject& truth) {
   return overlap_ratio(std::max(width, 0.0) * std::max(height, 0.0), d[2] * d[3], t[2] * t[3], truth.is_crowd);
 }
 
+// A mask, with what tells cheaply that it cannot match another.
+struct MeasuredMask {
+  const Rle* rle;
+  double area;
+  std::int64_t begin, end;  // Its set pixels lie between these positions.
+};
+
+MeasuredMask measure_mask(const Rle& rle) {
+  const auto& counts = rle.counts;
+  return {.rle = &rle,
+          .area = static_cast<double>(rle.area()),
+          .begin = counts.empty() ? 0 : counts.front(),
+          .end = rle.size.pixels() - (counts.size() % 2 == 1 ? counts.back() : 0)};
+}
+
+// It may give 0 for a value below the lowest threshold.
+double mask_iou(const MeasuredMask& detection, const MeasuredMask& truth, bool crowd) {
+  if (detection.end <= truth.begin || truth.end <= detection.begin) return 0;
+  if (overlap_ratio(std::min(detection.area, truth.area), detection.area, truth.area, crowd) < iou_threshold(0))
+    return 0;
+  return overlap_ratio(static_cast<double>(shared_area(*detection.rle, *truth.rle)), detection.area, truth.area, crowd);
+}
+
 // [detections, truths], row-major.
 std::vector<double> iou_matrix(const Cell& cell, IouType type, ImageSize image) {
   std::vector<double> ious;
   if (cell.truths.empty() || cell.detections.empty()) return ious;
-  std::vector<std::pair<Rle, double>> masks;
-  for (const CocoObject* truth : type == IouType::kMask ? cell.truths : Objects()) {
-    Rle mask = truth->mask(image);
-    const auto area = static_cast<double>(mask.area());
-    masks.emplace_back(std::move(mask), area);
+  ious.reserve(cell.truths.size() * cell.detections.size());
+  if (type == IouType::kBox) {
+    for (const CocoObject* detection : cell.detections) {
+      for (const CocoObject* truth : cell.truths) ious.push_back(box_iou(*detection, *truth));
+    }
+    return ious;
   }
+  std::vector<Rle> room(cell.truths.size() + 1);
+  std::vector<MeasuredMask> masks;
+  masks.reserve(cell.truths.size());
+  for (const CocoObject* truth : cell.truths) masks.push_back(measure_mask(truth->mask(image, room[masks.size()])));
   for (const CocoObject* detection : cell.detections) {
-    const Rle mask = type == IouType::kMask ? detection->mask(image) : Rle();
-    const auto area = static_cast<double>(mask.area());
-    for (std::size_t t = 0; t < cell.truths.size(); ++t) {
-      if (type == IouType::kMask && area > 0 && masks[t].second > 0 && mask.size != masks[t].first.size) {
+    const MeasuredMask mask = measure_mask(detection->mask(image, room.back()));
+    for (std::size_t t = 0; t < masks.size(); ++t) {
+      if (mask.area > 0 && masks[t].area > 0 && mask.rle->size != masks[t].rle->size) {
         throw UserError("a result's mask and the truth's differ in size", concat("image ", detection->image_id),
                         "store each mask at its image's size");
       }
-      ious.push_back(type == IouType::kBox ? box_iou(*detection, *cell.truths[t])
-                                           : overlap_ratio(static_cast<double>(shared_area(mask, masks[t].first)), area,
-                                                           masks[t].second, cell.truths[t]->is_crowd));
+      ious.push_back(mask_iou(mask, masks[t], cell.truths[t]->is_crowd));
     }
   }
   return ious;
@@ -132,7 +158,7 @@ void match_cell(Cell& cell, IouType type, ImageSize image, std::vector<Outcome>&
                             [](double iou) { return iou >= iou_threshold(0); }))
       near.push_back(d);
     for (std::size_t area = 0; area < kAreas.size(); ++area) {
-      if (!kAreas[area].holds(cell.detections[d]->area)) outcomes[first + d].ignored[area].set();
+      if (!kAreas[area].holds(cell.detections[d]->area)) outcomes[first + d].ignored[area] = (1U << kThresholds) - 1;
     }
   }
   std::vector<bool> taken;
@@ -142,10 +168,13 @@ void match_cell(Cell& cell, IouType type, ImageSize image, std::vector<Outcome>&
       for (const std::size_t d : near) {
         const int match = best_truth(cell.truths, std::span(ious).subspan(d * truths, truths), taken, kAreas[area],
                                      iou_threshold(threshold));
-        if (match >= 0) taken[match] = true;
-        outcomes[first + d].matched[area][threshold] = match >= 0;
-        outcomes[first + d].ignored[area][threshold] =
-            match >= 0 ? !counts_in(*cell.truths[match], kAreas[area]) : !kAreas[area].holds(cell.detections[d]->area);
+        if (match < 0) continue;
+        taken[match] = true;
+        const auto bit = static_cast<std::uint16_t>(1U << threshold);
+        Outcome& outcome = outcomes[first + d];
+        outcome.matched[area] |= bit;
+        outcome.ignored[area] &= ~bit;
+        if (!counts_in(*cell.truths[match], kAreas[area])) outcome.ignored[area] |= bit;
       }
     }
   }
@@ -153,14 +182,20 @@ void match_cell(Cell& cell, IouType type, ImageSize image, std::vector<Outcome>&
 
 // The average precision or the final recall at one threshold. `outcomes` fall in score.
 double curve_score(const std::vector<Outcome>& outcomes, const Metric& metric, int threshold, double truths) {
-  std::vector<double> precisions;  // At each true positive.
-  double seen = 0;
+  std::vector<double> precisions(static_cast<std::size_t>(truths) + 1);  // At each true positive.
+  std::int64_t seen = 0;
+  std::size_t found = 0;
   for (const Outcome& outcome : outcomes) {
-    if (outcome.rank >= metric.detections || outcome.ignored[metric.area][threshold]) continue;
-    ++seen;
-    if (!outcome.matched[metric.area][threshold]) continue;
-    precisions.push_back(static_cast<double>(precisions.size() + 1) / (seen + std::numeric_limits<double>::epsilon()));
+    // Sums in place of branches, which could not be predicted.
+    const int counts =
+        static_cast<int>(outcome.rank < metric.detections) & ~(outcome.ignored[metric.area] >> threshold);
+    seen += counts;
+    precisions[found] = static_cast<double>(seen);
+    found += counts & (outcome.matched[metric.area] >> threshold);
   }
+  precisions.resize(found);
+  for (std::size_t i = 0; i < found; ++i)
+    precisions[i] = static_cast<double>(i + 1) / (precisions[i] + std::numeric_limits<double>::epsilon());
   if (!metric.is_precision) return static_cast<double>(precisions.size()) / truths;
   for (auto i = std::ssize(precisions) - 1; i > 0; --i) precisions[i - 1] = std::max(precisions[i - 1], precisions[i]);
   double sum = 0;
@@ -172,8 +207,12 @@ double curve_score(const std::vector<Outcome>& outcomes, const Metric& metric, i
   return sum / kRecallPoints;
 }
 
-CocoMetrics score_category(std::map<std::int64_t, Cell>& cells, const CocoDataset& dataset, IouType type) {
+CocoMetrics score_category(const Cell& category, const CocoDataset& dataset, IouType type) {
+  std::map<std::int64_t, Cell> cells;  // By image.
+  for (const CocoObject* object : category.truths) cells[object->image_id].truths.push_back(object);
+  for (const CocoObject* object : category.detections) cells[object->image_id].detections.push_back(object);
   std::vector<Outcome> outcomes;
+  outcomes.reserve(category.detections.size());
   std::array<double, kAreas.size()> truths{};
   for (auto& [image, cell] : cells) {
     match_cell(cell, type, dataset.images.at(image).size, outcomes);
@@ -198,9 +237,9 @@ CocoMetrics score_category(std::map<std::int64_t, Cell>& cells, const CocoDatase
 }  // namespace
 
 CocoScores score_coco(const CocoDataset& truth, const std::vector<CocoObject>& detections, IouType type) {
-  std::map<std::int64_t, std::map<std::int64_t, Cell>> cells;  // By category, then image.
-  for (const CocoObject& object : truth.objects) cells[object.category_id][object.image_id].truths.push_back(&object);
-  for (const CocoObject& object : detections) cells[object.category_id][object.image_id].detections.push_back(&object);
+  std::unordered_map<std::int64_t, Cell> cells;  // By category.
+  for (const CocoObject& object : truth.objects) cells[object.category_id].truths.push_back(&object);
+  for (const CocoObject& object : detections) cells[object.category_id].detections.push_back(&object);
 
   CocoScores scores;
   std::vector<std::int64_t> categories;
