@@ -1,6 +1,9 @@
 #include "formats/json_file.h"
 
+#include <sys/mman.h>
+
 #include <cmath>
+#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -21,6 +24,12 @@ std::string describe_syntax_error(std::string_view text, simdjson::error_code co
   return simdjson::error_message(code);
 }
 
+// Page faults would take a third of the time to parse a large file.
+void prefer_huge_pages(void* start, std::size_t size) {
+  constexpr std::size_t kHugePage = 2 << 20;
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr) madvise(start, size, MADV_HUGEPAGE);
+}
+
 }  // namespace
 
 JsonFile::JsonFile(FileSystem& files, const std::string& path) {
@@ -29,6 +38,10 @@ JsonFile::JsonFile(FileSystem& files, const std::string& path) {
     throw UserError("the file is larger than the limit of 4 GiB for JSON", path, "split it into several files");
   }
   simdjson::padded_string bytes(file->size());
+  if (document_.allocate(bytes.size()) != simdjson::SUCCESS) throw std::bad_alloc();
+  prefer_huge_pages(bytes.data(), bytes.size());
+  prefer_huge_pages(document_.string_buf.get(), bytes.size());
+  prefer_huge_pages(document_.tape.get(), bytes.size() * sizeof(std::uint64_t));
   std::string_view text(bytes.data(), file->read(0, {bytes.data(), bytes.size()}));
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   simdjson::dom::parser parser;
