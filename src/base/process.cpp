@@ -172,7 +172,8 @@ void raise_open_file_limit() {
 
 std::vector<std::string> python_command(const std::string& script) {
   const std::string python = environment_variable("HEADWAY_PYTHON");
-  return {python.empty() ? std::string(program_folder() / "python3") : python, program_folder() / "../lib" / script};
+  return {python.empty() ? std::string(program_folder() / "python3") : python, "-Xutf8",
+          program_folder() / "../lib" / script};
 }
 
 std::filesystem::path program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }

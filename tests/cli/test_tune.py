@@ -117,6 +117,12 @@ def test_two_processes_share_a_search_of_a_program(tmp_path):
     assert "another --space" in error_of(*of_program(tmp_path, space.replace("-2", "-3"), "--trials=16"))
 
 
+def test_accents_survive_an_ascii_locale(tmp_path):
+    command = of_program(tmp_path, "x: {choice: [1]}\nfate: {choice: [café]}", "--trials=1")
+    result = result_of(command, prefix=["env", "LC_ALL=C", "PYTHONUTF8=0", "PYTHONCOERCECLOCALE=0"])
+    assert result["best"]["params"]["fate"] == "café"
+
+
 def test_a_poor_trial_is_pruned(tmp_path):
     space = "x: {choice: [1, 1.5, 2, 30]}\nfate: {choice: [well]}"
     result_of(of_program(tmp_path, space, "--trials=5", "--sampler=random"))
