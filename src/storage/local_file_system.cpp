@@ -91,11 +91,16 @@ void remove_abandoned_files(const std::string& folder) {
   }
 }
 
+// Without O_NONBLOCK, opening a pipe would wait for its writer. But a file server's lease is worth waiting for.
+int open_to_read(const std::string& path) {
+  const int fd = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  return fd < 0 && errno == EWOULDBLOCK ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC) : fd;
+}
+
 class LocalReadableFile final : public ReadableFile {
  public:
-  // Without O_NONBLOCK, opening a pipe would wait for its writer.
   LocalReadableFile(const std::string& path, Caching caching)
-      : path_(path), caching_(caching), fd_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+      : path_(path), caching_(caching), fd_(open_to_read(path)) {
     struct stat info{};
     if (fd_.get() < 0 || fstat(fd_.get(), &info) != 0) fail("read the file", path);
     if (S_ISDIR(info.st_mode)) fail("read the file", path, EISDIR);

@@ -135,13 +135,14 @@ def test_says_what_is_wrong(records, options, message):
 
 
 STUCK = """
-import sys, threading, headway
+import signal, sys, threading, headway
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 assert not {"torch", "tensorflow"} & set(sys.modules) and "libgomp" not in open("/proc/self/maps").read()
 loader = headway.Loader(sys.argv[1], features={"n": headway.Feature("int64")}, batch_size=5)
 loader.close()
 print(flush=True)
 input()
-threading.Timer(0.3, print, ["another thread runs"], {"flush": True}).start()
+threading.Timer(2, print, ["another thread runs"], {"flush": True}).start()
 try:
     list(loader)
 except KeyboardInterrupt:
