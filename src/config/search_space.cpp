@@ -19,6 +19,7 @@ void check_range(const Dimension& range) {
     throw UserError(concat("the range of ", range.key, ", [", join(range.values), "], ", what), range.origin, hint);
   };
   std::vector<double> ends;
+  ends.reserve(range.values.size());
   for (const std::string& text : range.values) ends.push_back(as_number(text).value_or(NAN));
   if (ends.size() != 2 || std::isnan(ends[0] + ends[1]))
     refuse("is not two numbers", "write it as [0.001, 0.1], with points");
