@@ -17,6 +17,7 @@ OPTIMIZER = "trainer.optimizer_config"
 # Rounding grows tenfold in each step, also between the CPU's two forms, through norms over a few values, Adam, or a
 # rate that was meant for a large batch.
 STEADY = "task.model.norm_activation.norm_epsilon=1"
+STEADY_ADAM = f"{OPTIMIZER}.optimizer.adam.epsilon=0.1"
 STEADY_SSD = ",".join(
     [
         *(f"task.model.layers.{part}.norm_epsilon=1" for part in ("backbone", "decoder", "head")),
@@ -34,8 +35,8 @@ MODELS = {
     f"{AMOEBA}.stem_reduction_size=16,{AMOEBA}.drop_connect_keep_prob=0.7,trainer.num_shards=1,{STEADY},"
     f"{OPTIMIZER}.learning_rate.by_epochs.initial_learning_rate=0.002",
     "resnet_imagenet": f"task.model.input_size=[96,96,3],{RESNET}.model_id=18,{RESNET}.depth_multiplier=0.25," + STEADY,
-    "image_regression": "task.model.input_size=[70,66],task.losses.kind=huber",
-    "audio_denoising": "task.model.sample_rate=8000,task.train_data.segment_samples=3000",
+    "image_regression": f"task.model.input_size=[70,66],task.losses.kind=huber,{STEADY_ADAM}",
+    "audio_denoising": f"task.model.sample_rate=8000,task.train_data.segment_samples=3000,{STEADY_ADAM}",
 }
 
 
