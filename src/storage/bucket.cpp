@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdlib>
+#include <random>
 
 #include "base/detached.h"
 #include "base/error.h"
@@ -127,7 +128,8 @@ bool Bucket::request(const std::string& action, const Url& url, Access access, c
                                  " so far): ", reason));
     }
     // The ranks must not all come back at the same moment.
-    const double spread = 0.5 + static_cast<double>(arc4random_uniform(1000)) / 1000;
+    std::random_device entropy;
+    const double spread = std::uniform_real_distribution(0.5, 1.5)(entropy);
     std::this_thread::sleep_for(Seconds(spread * std::min(std::ldexp(kFirstPause, attempts - 1), kLongestPause)));
   }
 }
