@@ -30,9 +30,8 @@ std::vector<std::string> find_recordings(FileSystem& files, const std::string& r
     folders.pop_back();
     for (const std::string& name : files.list(join_path(root, folder))) {
       const std::string path = folder + name;
-      const std::string lower = to_lower(name);
-      if (name.starts_with('.')) continue;
-      if (lower.ends_with(".wav") || lower.ends_with(".flac")) {
+      if (is_hidden(name)) continue;
+      if (has_ending(name, {".wav", ".flac"})) {
         found.push_back(path);
       } else if (files.stat(join_path(root, path)).value_or(FileInfo()).is_folder) {
         if (split(path, '/').size() > kMostFolderDepth)

@@ -6,17 +6,15 @@
 #include "config/classification_config.h"
 #include "convert/sources.h"
 #include "formats/csv.h"
+#include "media/image.h"
 
 namespace headway {
 namespace {
 
 constexpr std::int64_t kMostNamed = 100;
 
-bool is_hidden(const std::string& name) { return name.starts_with('.') || name == "__MACOSX"; }
-
 bool may_be_image(const std::string& name) {
-  static const std::set<std::string> endings{".jpg", ".jpeg", ".jpe", ".jfif", ".png", ""};
-  return !is_hidden(name) && endings.contains(to_lower(std::filesystem::path(name).extension().string()));
+  return !is_hidden(name) && (has_ending(name, image_endings()) || !std::filesystem::path(name).has_extension());
 }
 
 bool is_folder(FileSystem& files, const std::string& path) { return files.stat(path).value_or(FileInfo()).is_folder; }

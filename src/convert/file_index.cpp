@@ -3,15 +3,12 @@
 #include <filesystem>
 
 #include "convert/sources.h"
+#include "media/image.h"
 
 namespace headway {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool has_ending(const std::string& path, const std::vector<std::string>& endings) {
-  return std::ranges::count(endings, to_lower(fs::path(path).extension().string())) > 0;
-}
 
 // The folders that two paths share at their starts and at their ends: images/train is near labels/train.
 std::int64_t nearness(const std::string& a, const std::string& b) {
@@ -23,8 +20,6 @@ std::int64_t nearness(const std::string& a, const std::string& b) {
 
 }  // namespace
 
-const std::vector<std::string> FileIndex::image_endings{".jpg", ".jpeg", ".png"};
-
 FileIndex::FileIndex(FileSystem& files, const std::string& root) {
   require_folder(files, root, "give --root the folder that holds the images and their labels");
   add_folder(files, root, 0);
@@ -34,7 +29,7 @@ void FileIndex::add_folder(FileSystem& files, const std::string& folder, int dep
   constexpr int kDeepest = 4;
   for (const std::string& name : files.list(folder)) {
     const std::string path = join_path(folder, name);
-    if (name.starts_with('.') || name == "__MACOSX" || name == "SegmentationClass" || name == "SegmentationObject")
+    if (is_hidden(name) || name == "SegmentationClass" || name == "SegmentationObject")
       continue;  // The last two have VOC's masks.
     if (!files.stat(path).value_or(FileInfo()).is_folder) {
       by_stem_.emplace(fs::path(name).stem(), path);
@@ -72,8 +67,8 @@ std::string FileIndex::partner(const std::string& name, const std::vector<std::s
 std::string FileIndex::image_of(const std::string& labels, const std::string& name_inside) const {
   const std::string inside = name_inside.substr(name_inside.find_last_of("/\\") + 1);
   const std::string found =
-      partner(fs::path(inside).stem() == fs::path(labels).stem() ? inside : labels, image_endings, labels);
-  return found.empty() && !inside.empty() ? partner(inside, image_endings, labels) : found;
+      partner(fs::path(inside).stem() == fs::path(labels).stem() ? inside : labels, image_endings(), labels);
+  return found.empty() && !inside.empty() ? partner(inside, image_endings(), labels) : found;
 }
 
 }  // namespace headway

@@ -20,8 +20,6 @@ class FileIndex {
   // Tools name a file of labels after its image. The name in it goes stale when both are renamed, so it comes second.
   [[nodiscard]] std::string image_of(const std::string& labels, const std::string& name_inside) const;
 
-  static const std::vector<std::string> image_endings;
-
  private:
   void add_folder(FileSystem& files, const std::string& folder, int depth);
 

@@ -24,8 +24,13 @@ std::string find_image(FileSystem& files, const std::string& folder, std::string
 }
 
 std::string find_listed_image(FileSystem& files, const std::string& folder, const std::string& name) {
-  for (const char* ending : {"", ".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG"}) {
-    if (std::string path = find_image(files, folder, name + ending); !path.empty()) return path;
+  if (std::string path = find_image(files, folder, name); !path.empty()) return path;
+  for (const std::string& ending : image_endings()) {
+    std::string capitals = ending;
+    std::ranges::transform(ending, capitals.begin(), ::toupper);
+    for (const std::string& written : {ending, capitals}) {
+      if (std::string path = find_image(files, folder, name + written); !path.empty()) return path;
+    }
   }
   return "";
 }

@@ -82,7 +82,7 @@ LabelledImages read_yolo(FileSystem& files, const BoxConversion& request) {
   if (found.images.empty())
     throw UserError("there are no YOLO .txt files in or below the folder", request.root,
                     "give the folder that holds images and labels");
-  for (const std::string& path : index.with_ending(FileIndex::image_endings)) {
+  for (const std::string& path : index.with_ending(image_endings())) {
     if (labelled.contains(path)) continue;
     strays.add(path);
     found.images.push_back({.path = path, .place = path});

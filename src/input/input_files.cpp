@@ -18,10 +18,9 @@ std::vector<std::string> files_in(FileSystem& files, const std::string& folder,
   std::vector<std::string> paths;
   for (const std::string& name : files.list(folder)) {
     const std::string lower = to_lower(name);
-    const bool is_wanted =
-        std::ranges::any_of(endings, [&](const std::string& ending) { return lower.ends_with(ending); });
+
     const bool is_ours = lower.ends_with(".pred.png") || lower.ends_with(".denoised.wav");
-    if (is_wanted && !name.starts_with('.') && !is_ours) paths.push_back(join_path(folder, name));
+    if (has_ending(name, endings) && !is_hidden(name) && !is_ours) paths.push_back(join_path(folder, name));
   }
   if (paths.empty())
     throw UserError(concat("the folder holds no ", join(endings, " or "), " files"), folder,

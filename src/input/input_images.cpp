@@ -58,11 +58,11 @@ int InputImage::orientation() const {
 InputImages::InputImages(FileSystem& files, const std::vector<std::string>& inputs, const CocoDataset* annotations,
                          const Pulse& pulse, const Attempt& attempt)
     : files_(files), annotations_(annotations) {
-  const std::vector<std::string> endings{".jpg", ".jpeg", ".png", ".tfrecord", ".record"};
+  std::vector<std::string> endings = image_endings();
+  endings.insert(endings.end(), {".tfrecord", ".record"});
   for (const InputFile& file : list_input_files(files, inputs, endings)) {
-    const std::string ending = to_lower(std::filesystem::path(file.path).extension().string());
     attempt(file.path, [&] {
-      if (std::ranges::count(endings.begin(), endings.begin() + 3, ending) > 0 || !holds_records(files, file.path)) {
+      if (has_ending(file.path, image_endings()) || !holds_records(files, file.path)) {
         images_.push_back({.name = file.path, .stem = file.stem});
         return;
       }

@@ -10,6 +10,12 @@ namespace headway {
 // Larger images are refused from their header, before any memory is taken.
 constexpr std::int64_t kMaxImagePixels = std::int64_t{1} << 28U;
 
+// Of the files that are taken for images.
+inline const std::vector<std::string>& image_endings() {
+  static const std::vector<std::string> endings{".jpg", ".jpeg", ".png", ".jpe", ".jfif"};
+  return endings;
+}
+
 struct ImageSize {
   std::int64_t height = 0, width = 0;
 

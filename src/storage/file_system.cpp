@@ -1,9 +1,11 @@
 #include "storage/file_system.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "storage/url.h"
 
 namespace headway {
@@ -35,6 +37,10 @@ void FileSystem::publish(const std::string& path, std::string_view bytes) {
 
 std::string join_path(const std::string& folder, const std::string& name) {
   return std::filesystem::path(folder) / name;
+}
+
+bool has_ending(const std::string& path, const std::vector<std::string>& endings) {
+  return std::ranges::count(endings, to_lower(std::filesystem::path(path).extension().string())) > 0;
 }
 
 std::string cache_folder(const std::string& name) {

@@ -94,4 +94,9 @@ std::string base_name(const std::string& path);
 // A folder of ours in the user's cache. It may not exist yet.
 std::string cache_folder(const std::string& name);
 
+// A name that a file manager hides, or that macOS adds to an archive.
+inline bool is_hidden(std::string_view name) { return name.starts_with('.') || name == "__MACOSX"; }
+// In any case of its letters. The `endings` are in lower case, with their dots.
+bool has_ending(const std::string& path, const std::vector<std::string>& endings);
+
 }  // namespace headway

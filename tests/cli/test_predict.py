@@ -105,3 +105,10 @@ def test_odd_images_decode_as_in_tensorflow_and_a_broken_one_spoils_no_other(tra
         expected = np.asarray(ImageOps.exif_transpose(stored), int)
         picture = np.asarray(Image.open(tmp_path / "out" / f"{name.rsplit('.')[0]}.pred.png"))
         assert np.abs(picture - expected).max() <= 1, name
+
+
+def test_a_folder_gives_its_images_whatever_a_browser_or_camera_called_them(trained, shapes, tmp_path):
+    for name in ("a.JPG", "b.jfif", "c.jpe", "._a.JPG", "notes.txt"):
+        shutil.copy(shapes / "images/000002.jpg", tmp_path / name)
+    run("predict", "--model_dir", trained.folder, tmp_path, "--output", tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out").glob("*.png")) == ["a.pred.png", "b.pred.png", "c.pred.png"]
