@@ -13,7 +13,7 @@ from timing import GARDEN_PYTHON, OURS, TURNS, Timing, alternate, best_of, holds
 from workload import WORKLOADS, make_records
 
 OVER_TENSORFLOW, OVER_PYTORCH = 2, 1.3
-IMAGES = {"maskrcnn": 6, "ssd": 150, "amoebanet": 40}
+IMAGES = {"maskrcnn": 6, "ssd": 400, "amoebanet": 100}
 # The peers always compute 100 masks, and an untrained model would find nothing.
 SETTINGS = {"maskrcnn": "task.model.detection_generator.pre_nms_score_threshold=0.0"}
 

@@ -78,7 +78,8 @@ void View::stretch(const ImagePart& pixels, ImageSize size, std::span<float> out
                .column_step = is_transposed_ ? size.width * 3 : 3});
 }
 
-Image View::turn(const Image& image) const {
+Image View::turn(Image image) const {
+  if (!flips_x_ && !flips_y_ && !is_transposed_) return image;
   const auto [height, width] = image.size;
   Image turned(transposed(image.size, is_transposed_), image.channels);
   for (std::int64_t y = 0; y < height; ++y) {

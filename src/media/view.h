@@ -33,7 +33,7 @@ class View {
   // Into [height, width, 3].
   void stretch(const ImagePart& pixels, ImageSize size, std::span<float> out, const Stretching& stretching = {}) const;
   // Of a view that is not cropped. `image` may be at any scale.
-  [[nodiscard]] Image turn(const Image& image) const;
+  [[nodiscard]] Image turn(Image image) const;
   // The same for a point (y, x) in fractions of the image.
   [[nodiscard]] std::pair<float, float> turn(float y, float x) const;
 

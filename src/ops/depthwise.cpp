@@ -37,7 +37,16 @@ class RowWindow {
   std::array<std::int64_t, 3> held_{-1, -1, -1};
 };
 
-Tensor taps_of(const Convolution& conv) { return conv.kernel.reshape({-1, 9}).t().contiguous(); }
+// [9, channels]. ATen's transpose takes longer than a small layer does.
+Tensor taps_of(const Convolution& conv) {
+  const Tensor taps = at::empty({9, conv.kernel.size(0)}, at::kFloat);
+  const auto from = conv.kernel.accessor<float, 4>();
+  auto* to = taps.data_ptr<float>();
+  for (int tap = 0; tap < 9; ++tap) {
+    for (std::int64_t channel = 0; channel < from.size(0); ++channel) *to++ = from[channel][0][tap / 3][tap % 3];
+  }
+  return taps;
+}
 
 // A task reads two rows more than it writes, so it needs a good many.
 Tasks row_tasks(const Tensor& written) {

@@ -2,8 +2,10 @@
 
 #include <ATen/Parallel.h>
 
+#include <bit>
+
 #include "ops/conv_method.h"
-#include "ops/matmul.h"
+#include "ops/sparse_kernels.h"
 
 namespace headway {
 namespace {
@@ -54,23 +56,29 @@ bool fixed_suits(const Tensor& input, const Convolution& conv) {
 }
 
 Tensor fixed_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
-  constexpr std::int64_t kRows = 60;
+  constexpr std::int64_t kRows = 60, kRowsTogether = 6;
+  static_assert(kRows <= kSparseRows);
   const Panels& kernel = FixedKernels::panels_of(conv.kernel);
   const bool is_pointwise = conv.stride == 1 && kernel.depth() == input.channels();
   const WindowRows windows(is_pointwise ? input.maps : input.whole(), conv);
   const Tensor padded = empty_maps({input.maps.size(0), kernel.columns(), windows.out_height(), windows.out_width()});
-  const std::int64_t pixels = padded.numel() / kernel.columns(), blocks = (pixels + kRows - 1) / kRows;
+  const std::int64_t pixels = padded.numel() / kernel.columns(), bands = (pixels + kRowsTogether - 1) / kRowsTogether;
+  // Equal blocks, and a power of two of them, keep the threads equally busy.
+  const auto blocks = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>((pixels + kRows - 1) / kRows));
+  const auto start_of = [&](std::int64_t block) { return std::min(bands * block / blocks * kRowsTogether, pixels); };
   // Few pixels are shared among the threads by their output channels too.
-  const std::int64_t panels = (kernel.columns() + kMatmulPanel - 1) / kMatmulPanel, threads = at::get_num_threads();
-  const std::int64_t groups = blocks < 4 * threads ? std::min(panels, threads) : 1;
+  const std::int64_t spans = (kernel.columns() + kSparseColumns - 1) / kSparseColumns, threads = at::get_num_threads();
+  const std::int64_t groups = blocks < 4 * threads ? std::min(spans, threads) : 1;
   Tasks(groups * blocks, 1).run([&](std::int64_t /*task*/, std::int64_t begin, std::int64_t end) {
     const Tensor room = at::empty({kRows * kernel.depth()}, at::kFloat);
     for (std::int64_t unit = begin; unit < end; ++unit) {
-      const std::int64_t first = unit / groups * kRows, count = std::min(kRows, pixels - first), group = unit % groups;
-      kernel.multiply_into(padded.data_ptr<float>() + first * kernel.columns(),
-                           is_pointwise ? input.read(first, count, room.data_ptr<float>())
-                                        : windows.read(first, count, room.data_ptr<float>()),
-                           count, panels * group / groups * kMatmulPanel, panels * (group + 1) / groups * kMatmulPanel);
+      const std::int64_t first = start_of(unit / groups), count = start_of(unit / groups + 1) - first,
+                         group = unit % groups;
+      kernel.multiply_block(padded.data_ptr<float>() + first * kernel.columns(),
+                            is_pointwise ? input.read(first, count, room.data_ptr<float>())
+                                         : windows.read(first, count, room.data_ptr<float>()),
+                            count, spans * group / groups * kSparseColumns,
+                            spans * (group + 1) / groups * kSparseColumns);
     }
   });
   Tensor output = channels_last(padded.slice(1, 0, conv.kernel.size(0)));

@@ -2,9 +2,24 @@
 
 #include <ATen/ops/empty.h>
 
-#include "ops/matmul.h"
+#include "ops/sparse_kernels.h"
 
 namespace headway {
+namespace {
+
+void multiply_in_parts(const Matmul& whole) {
+  constexpr std::int64_t kMostDepth = 320;  // That much of a panel stays in the first cache.
+  const std::int64_t parts = (whole.depth + kMostDepth - 1) / kMostDepth;
+  Matmul part = whole;
+  for (std::int64_t i = 0; i < parts; ++i, part.accumulate = true) {
+    part.depth = whole.depth * (i + 1) / parts - whole.depth * i / parts;
+    multiply(part);
+    part.a += part.depth;
+    part.b += part.depth * kMatmulPanel;
+  }
+}
+
+}  // namespace
 
 Panels::Panels(const Tensor& matrix)
     : depth_(matrix.size(0)),
@@ -22,25 +37,30 @@ Panels::Panels(const Tensor& matrix)
   }
 }
 
-void Panels::multiply_into(float* results, const float* rows, std::int64_t count, std::int64_t first,
-                           std::int64_t end) const {
-  constexpr std::int64_t kMostDepth = 320;  // That much of a panel stays in the first cache.
-  const std::int64_t parts = (depth_ + kMostDepth - 1) / kMostDepth;
-  for (std::int64_t part = 0; part < parts; ++part) {
-    const std::int64_t from = depth_ * part / parts;
-    multiply({.a = rows + from,
-              .a_row = depth_,
-              .a_depth = 1,
-              .b = values_.const_data_ptr<float>() + first * depth_ + from * kMatmulPanel,
-              .b_depth = kMatmulPanel,
-              .b_panel = depth_ * kMatmulPanel,
-              .c = results + first,
-              .c_row = columns_,
-              .rows = count,
-              .columns = std::min(end, columns_) - first,
-              .depth = depth_ * (part + 1) / parts - from,
-              .accumulate = part > 0});
-  }
+Matmul Panels::product(float* results, const float* rows, std::int64_t count) const {
+  return {.a = rows,
+          .a_row = depth_,
+          .a_depth = 1,
+          .b = values_.const_data_ptr<float>(),
+          .b_depth = kMatmulPanel,
+          .b_panel = depth_ * kMatmulPanel,
+          .c = results,
+          .c_row = columns_,
+          .rows = count,
+          .columns = columns_,
+          .depth = depth_};
+}
+
+void Panels::multiply_into(float* results, const float* rows, std::int64_t count) const {
+  multiply_in_parts(product(results, rows, count));
+}
+
+void Panels::multiply_block(float* results, const float* rows, std::int64_t count, std::int64_t first,
+                            std::int64_t end) const {
+  Matmul block = product(results + first, rows, count);
+  block.b += first * depth_;
+  block.columns = std::min(end, columns_) - first;
+  (skipping_zeros_pays(rows + count / 2 * depth_, depth_, columns_) ? multiply_sparse : multiply_in_parts)(block);
 }
 
 }  // namespace headway

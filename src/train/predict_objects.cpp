@@ -26,8 +26,8 @@ void DetectionTask::predict(const Weights& weights, Prediction& prediction) cons
   CocoResultsWriter results(files, results_path, data_.label_shift);
   const auto place = [&](const InputImage& image, Batch& batch, std::int64_t row) {
     const View view = view_of(image);
-    const ImagePart pixels = decode_part(image.encoded, parser.decoding(read_image_size(image.encoded)));
-    batch.notes[row].truth = parser.place(ImagePart(view.turn(pixels.rgb)), view.size(), batch, row);
+    ImagePart pixels = decode_part(image.encoded, parser.decoding(read_image_size(image.encoded)));
+    batch.notes[row].truth = parser.place(ImagePart(view.turn(std::move(pixels.rgb))), view.size(), batch, row);
   };
   const auto run = [&](const std::vector<InputImage>& images, const Batch& batch) {
     auto found = find_objects(weights, batch, /*with_losses=*/false).objects;

@@ -2,6 +2,7 @@
 
 #include "ops/conv_method.h"
 #include "ops/fixed_kernels.h"
+#include "ops/sparse_kernels.h"
 #include "ops/tensor_helpers.h"
 
 namespace headway {
@@ -51,6 +52,44 @@ TEST(FixedKernels, EqualTheDirectSumForAnyWindow) {
       expect_tuned_equals({exact}, 1e-5, [&] { return std::vector{convolve(input, conv, Form::kTuned)}; });
     }
   }
+}
+
+TEST(FixedKernels, SkipZerosAndKeepNans) {
+  // Depths and widths that leave a rest, and few enough pixels that threads share the columns.
+  for (const auto& [in, out, window, side] :
+       {std::array{700, 200, 1, 7}, {67, 64, 1, 31}, {13, 130, 7, 9}, {32, 72, 1, 1}}) {
+    const Tensor input = uniform({1, in, side, side}, -2, 1).relu(), kernel = uniform({out, in, 1, window}, -1, 1, 2);
+    const Tensor exact = convolve(input.to(at::kDouble), {kernel.to(at::kDouble)}, Form::kPortable);
+    const FixedKernels fixed({kernel});
+    const auto run = [&] { return std::vector{convolve(input, {kernel}, Form::kTuned)}; };
+    expect_tuned_equals({exact}, 1e-5, run);
+    input[0][5][0][0] = NAN;
+    EXPECT_TRUE(run()[0].select(3, 0).select(2, 0).isnan().all().item<bool>());
+  }
+}
+
+TEST(SparseProduct, NeverReadsWhatAZeroWouldMultiply) {
+  constexpr std::int64_t kRows = 5, kDepth = 136;
+  const Tensor a = uniform({kRows, kDepth}, -1, 1).relu(), b = uniform({kDepth, kSparseColumns}, -1, 1, 2);
+  a.select(1, 70).zero_();
+  const Tensor expected = a.mm(b);
+  b[70] = NAN;
+  const Tensor panels = b.view({kDepth, -1, kMatmulPanel}).transpose(0, 1).contiguous();
+  expect_tuned_equals({expected}, 1e-5, [&] {
+    const Tensor c = at::zeros({kRows, kSparseColumns}) + 1;
+    multiply_sparse({.a = a.const_data_ptr<float>(),
+                     .a_row = kDepth,
+                     .a_depth = 1,
+                     .b = panels.const_data_ptr<float>(),
+                     .b_depth = kMatmulPanel,
+                     .b_panel = kDepth * kMatmulPanel,
+                     .c = c.data_ptr<float>(),
+                     .c_row = kSparseColumns,
+                     .rows = kRows,
+                     .columns = kSparseColumns,
+                     .depth = kDepth});
+    return std::vector{c};
+  });
 }
 
 TEST(Winograd, EqualsTheDirectSumInBothDirectionsOnEveryInstructionSet) {
