@@ -1,10 +1,9 @@
 #include "models/layers.h"
 
-#include <ATen/ops/linear.h>
-
 #include <cmath>
 
 #include "ops/batch_norm.h"
+#include "ops/fixed_kernels.h"
 
 namespace headway {
 namespace {
@@ -41,7 +40,7 @@ Affine::Affine(Layout& layout, const std::string& name, const std::vector<std::i
 }
 
 Tensor Dense::operator()(const Pass& pass, const Tensor& input) const {
-  return at::linear(input, affine_.kernel(pass), affine_.bias(pass));
+  return linear(input, affine_.kernel(pass), affine_.bias(pass), pass.form);
 }
 
 BatchNorm::BatchNorm(Layout& layout, const std::string& name, std::int64_t channels, const NormConfig& config,

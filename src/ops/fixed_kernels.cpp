@@ -1,6 +1,7 @@
 #include "ops/fixed_kernels.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/linear.h>
 
 #include <bit>
 
@@ -51,22 +52,16 @@ class WindowRows {
   std::array<std::int64_t, 2> padding_;
 };
 
-bool fixed_suits(const Tensor& input, const Convolution& conv) {
-  return FixedKernels::holds(conv.kernel) && conv.kernel.size(1) == input.size(1);
-}
+constexpr std::int64_t kRowsTogether = 6, kRows = kSparseRows / kRowsTogether * kRowsTogether;
 
-Tensor fixed_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
-  constexpr std::int64_t kRows = 60, kRowsTogether = 6;
-  static_assert(kRows <= kSparseRows);
-  const Panels& kernel = FixedKernels::panels_of(conv.kernel);
-  const bool is_pointwise = conv.stride == 1 && kernel.depth() == input.channels();
-  const WindowRows windows(is_pointwise ? input.maps : input.whole(), conv);
-  const Tensor padded = empty_maps({input.maps.size(0), kernel.columns(), windows.out_height(), windows.out_width()});
-  const std::int64_t pixels = padded.numel() / kernel.columns(), bands = (pixels + kRowsTogether - 1) / kRowsTogether;
+// results = rows * kernel, on all threads. read(first, count, room) returns some of the rows.
+template <typename Read>
+void multiply_rows(const Tensor& results, const Read& read, const Panels& kernel) {
+  const std::int64_t rows = results.numel() / kernel.columns(), bands = (rows + kRowsTogether - 1) / kRowsTogether;
   // Equal blocks, and a power of two of them, keep the threads equally busy.
-  const auto blocks = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>((pixels + kRows - 1) / kRows));
-  const auto start_of = [&](std::int64_t block) { return std::min(bands * block / blocks * kRowsTogether, pixels); };
-  // Few pixels are shared among the threads by their output channels too.
+  const auto blocks = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>((rows + kRows - 1) / kRows));
+  const auto start_of = [&](std::int64_t block) { return std::min(bands * block / blocks * kRowsTogether, rows); };
+  // Few rows are shared among the threads by their columns too.
   const std::int64_t spans = (kernel.columns() + kSparseColumns - 1) / kSparseColumns, threads = at::get_num_threads();
   const std::int64_t groups = blocks < 4 * threads ? std::min(spans, threads) : 1;
   Tasks(groups * blocks, 1).run([&](std::int64_t /*task*/, std::int64_t begin, std::int64_t end) {
@@ -74,13 +69,27 @@ Tensor fixed_output(const Pixels& input, const Convolution& conv, PixelSums& sum
     for (std::int64_t unit = begin; unit < end; ++unit) {
       const std::int64_t first = start_of(unit / groups), count = start_of(unit / groups + 1) - first,
                          group = unit % groups;
-      kernel.multiply_block(padded.data_ptr<float>() + first * kernel.columns(),
-                            is_pointwise ? input.read(first, count, room.data_ptr<float>())
-                                         : windows.read(first, count, room.data_ptr<float>()),
-                            count, spans * group / groups * kSparseColumns,
+      if (count == 0) continue;
+      kernel.multiply_block(results.data_ptr<float>() + first * kernel.columns(),
+                            read(first, count, room.data_ptr<float>()), count, spans * group / groups * kSparseColumns,
                             spans * (group + 1) / groups * kSparseColumns);
     }
   });
+}
+
+bool fixed_suits(const Tensor& input, const Convolution& conv) {
+  return FixedKernels::holds(conv.kernel) && conv.kernel.size(1) == input.size(1);
+}
+
+Tensor fixed_output(const Pixels& input, const Convolution& conv, PixelSums& sums) {
+  const Panels& kernel = FixedKernels::panels_of(conv.kernel);
+  const bool is_pointwise = conv.stride == 1 && kernel.depth() == input.channels();
+  const WindowRows windows(is_pointwise ? input.maps : input.whole(), conv);
+  const Tensor padded = empty_maps({input.maps.size(0), kernel.columns(), windows.out_height(), windows.out_width()});
+  const auto read = [&](std::int64_t first, std::int64_t count, float* room) {
+    return is_pointwise ? input.read(first, count, room) : windows.read(first, count, room);
+  };
+  multiply_rows(padded, read, kernel);
   Tensor output = channels_last(padded.slice(1, 0, conv.kernel.size(0)));
   sums.add_all(output);
   return output;
@@ -102,7 +111,20 @@ bool FixedKernels::holds(const Tensor& kernel) {
 
 const Panels& FixedKernels::panels_of(const Tensor& kernel) {
   std::optional<Panels>& panels = fixed_kernels->panels_.at(kernel.unsafeGetTensorImpl());
-  return panels ? *panels : panels.emplace(kernel.permute({0, 2, 3, 1}).flatten(1).t());
+  return panels ? *panels : panels.emplace(kernel.movedim(1, -1).flatten(1).t());
+}
+
+Tensor linear(const Tensor& input, const Tensor& kernel, const Tensor& bias, Form form) {
+  if (form != Form::kTuned || !FixedKernels::holds(kernel) || input.dim() != 2 || input.scalar_type() != at::kFloat)
+    return at::linear(input, kernel, bias);
+  const Panels& panels = FixedKernels::panels_of(kernel);
+  const Tensor rows = input.contiguous(), padded = at::empty({rows.size(0), panels.columns()}, at::kFloat);
+  const auto read = [&](std::int64_t first, std::int64_t /*count*/, float* /*room*/) {
+    return rows.const_data_ptr<float>() + first * panels.depth();
+  };
+  multiply_rows(padded, read, panels);
+  const Tensor output = padded.slice(1, 0, kernel.size(0));
+  return bias.defined() ? output + bias : output.contiguous();
 }
 
 }  // namespace headway

@@ -25,4 +25,7 @@ class FixedKernels {
   FixedKernels* outer_;
 };
 
+// ATen's linear(), which is faster with a kernel that FixedKernels holds.
+Tensor linear(const Tensor& input, const Tensor& kernel, const Tensor& bias, Form form);
+
 }  // namespace headway

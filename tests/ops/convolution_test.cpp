@@ -68,6 +68,17 @@ TEST(FixedKernels, SkipZerosAndKeepNans) {
   }
 }
 
+TEST(FixedKernels, ServeADenseLayer) {
+  for (const auto& [count, in, out] : {std::array{1, 300, 3}, {67, 129, 91}, {265, 40, 128}}) {
+    const Tensor input = uniform({count, in}, -1, 1).relu(), kernel = uniform({out, in}, -1, 1, 2);
+    const FixedKernels fixed({kernel});
+    for (const Tensor& bias : {uniform({out}, -1, 1, 3), Tensor()}) {
+      expect_tuned_equals({linear(input, kernel, bias, Form::kPortable)}, 1e-5,
+                          [&] { return std::vector{linear(input, kernel, bias, Form::kTuned)}; });
+    }
+  }
+}
+
 TEST(SparseProduct, NeverReadsWhatAZeroWouldMultiply) {
   constexpr std::int64_t kRows = 5, kDepth = 136;
   const Tensor a = uniform({kRows, kDepth}, -1, 1).relu(), b = uniform({kDepth, kSparseColumns}, -1, 1, 2);
