@@ -6,6 +6,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "ops/conv_method.h"
+#include "ops/fixed_kernels.h"
 
 namespace headway {
 namespace {
@@ -87,7 +88,10 @@ Tensor run_tuned(const Tensor& input, const std::vector<ChainLink>& links, const
     PixelSums moments = link.norm.learns ? PixelSums::moments() : PixelSums();
     if (trace != nullptr) trace->pixels.push_back(pixels);
     if (link.conv.kernel.defined()) {
-      pixels.maps = method_for(pixels.maps, link.conv).output(pixels, link.conv, moments);
+      const bool may_defer = trace == nullptr && !link.norm.learns && &link != &links.back();
+      const auto deferred = may_defer ? deferred_output(pixels, link.conv, std::next(&link)->conv) : std::nullopt;
+      pixels =
+          deferred ? *deferred : Pixels{.maps = method_for(pixels.maps, link.conv).output(pixels, link.conv, moments)};
     } else {
       moments.add_all(pixels.maps);
     }

@@ -1,8 +1,12 @@
+#include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
+#include <bit>
+
 #include "ops/conv_method.h"
 #include "ops/depthwise_kernels.h"
+#include "ops/fixed_kernels.h"
 
 namespace headway {
 namespace {
@@ -64,7 +68,9 @@ Tensor output_by_rows(const Pixels& input, const Convolution& conv, PixelSums& s
   const Tensor taps = taps_of(conv);
   const std::int64_t top = total_padding(input.maps, conv, 0) / 2, left = total_padding(input.maps, conv, 1) / 2;
   Tensor result = empty_maps({input.maps.size(0), channels, height, width});
-  const Tasks tasks = row_tasks(result);
+  // A prediction takes no sums, so its tasks may depend on the threads.
+  const std::int64_t rows = result.size(0) * height, parts = std::bit_ceil<std::uint32_t>(at::get_num_threads());
+  const Tasks tasks = FixedKernels::holds(conv.kernel) ? Tasks(rows, rows / parts) : row_tasks(result);
   sums.start(tasks, result);
   tasks.run([&](std::int64_t task, std::int64_t begin, std::int64_t end) {
     RowWindow window(input);

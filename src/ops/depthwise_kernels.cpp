@@ -33,6 +33,7 @@ void output_of_row(const DepthwiseRow row, float* output) {
         for (int tap = 0; tap < 9; ++tap)
           sum = hn::MulAdd(weights[tap], hn::LoadU(d, row.rows[tap / 3] + at + tap % 3 * channels), sum);
         hn::StoreU(sum, d, output + column * channels + channel);
+        __builtin_prefetch(output + (column + kStretch) * channels + channel, 1);
       }
     });
   }

@@ -63,7 +63,7 @@ void multiply_rows(const Tensor& results, const Read& read, const Panels& kernel
   const auto start_of = [&](std::int64_t block) { return std::min(bands * block / blocks * kRowsTogether, rows); };
   // Few rows are shared among the threads by their columns too.
   const std::int64_t spans = (kernel.columns() + kSparseColumns - 1) / kSparseColumns, threads = at::get_num_threads();
-  const std::int64_t groups = blocks < 4 * threads ? std::min(spans, threads) : 1;
+  const std::int64_t groups = blocks < 4 * threads && blocks % threads != 0 ? std::min(spans, threads) : 1;
   Tasks(groups * blocks, 1).run([&](std::int64_t /*task*/, std::int64_t begin, std::int64_t end) {
     const Tensor room = at::empty({kRows * kernel.depth()}, at::kFloat);
     for (std::int64_t unit = begin; unit < end; ++unit) {
@@ -112,6 +112,21 @@ bool FixedKernels::holds(const Tensor& kernel) {
 const Panels& FixedKernels::panels_of(const Tensor& kernel) {
   std::optional<Panels>& panels = fixed_kernels->panels_.at(kernel.unsafeGetTensorImpl());
   return panels ? *panels : panels.emplace(kernel.movedim(1, -1).flatten(1).t());
+}
+
+std::optional<Pixels> deferred_output(const Pixels& input, const Convolution& conv, const Convolution& next) {
+  constexpr std::int64_t kLeastWidth = 32;
+  const std::int64_t in = input.channels(), out = conv.kernel.size(0), width = input.maps.size(3);
+  if (!fixed_suits(input.maps, conv) || conv.stride != 1 || conv.kernel.numel() != in * out || input.facts.defined() ||
+      out % kMatmulColumns != 0 || width < kLeastWidth)
+    return std::nullopt;
+  const Tensor maps = empty_maps({input.maps.size(0), out, input.maps.size(2), width});
+  if (!next.kernel.defined() || !kDepthwise.suits(maps, next)) return std::nullopt;
+  const Panels& kernel = FixedKernels::panels_of(conv.kernel);
+  return Pixels{.maps = maps,
+                .source = [&kernel, from = input.maps](std::int64_t first, std::int64_t count, float* room) {
+                  kernel.multiply_into(room, from.const_data_ptr<float>() + first * kernel.depth(), count);
+                }};
 }
 
 Tensor linear(const Tensor& input, const Tensor& kernel, const Tensor& bias, Form form) {

@@ -3,7 +3,9 @@
 #include <optional>
 #include <unordered_map>
 
+#include "ops/convolution.h"
 #include "ops/panels.h"
+#include "ops/pixels.h"
 
 namespace headway {
 
@@ -24,6 +26,10 @@ class FixedKernels {
   std::unordered_map<const void*, std::optional<Panels>> panels_;
   FixedKernels* outer_;
 };
+
+// The output of a 1x1 `conv`, left for the depthwise one after it to compute row by row, so that it never leaves the
+// cache. Empty where that does not apply or pay.
+std::optional<Pixels> deferred_output(const Pixels& input, const Convolution& conv, const Convolution& next);
 
 // ATen's linear(), which is faster with a kernel that FixedKernels holds.
 Tensor linear(const Tensor& input, const Tensor& kernel, const Tensor& bias, Form form);

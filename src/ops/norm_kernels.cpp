@@ -56,23 +56,27 @@ void moments_of_norm(const NormRows norm, float* sums) {
   });
 }
 
-void output_of_norm(const NormRows norm, const float* shortcut, float* output) {
-  for_each_column(norm, [&](auto d, std::int64_t channel, std::int64_t at, std::int64_t end) HWY_ATTR {
-    const auto gain = hn::LoadU(d, norm.gain + channel), offset = hn::LoadU(d, norm.offset + channel);
-    for (; at < end; at += norm.channels) {
-      fetch_ahead(norm, norm.input + at);
-      auto value = hn::MulAdd(hn::LoadU(d, norm.input + at), gain, offset);
-      if (shortcut != nullptr) {
-        fetch_ahead(norm, shortcut + at);
-        value = hn::Add(value, hn::LoadU(d, shortcut + at));
-      }
-      if (norm.ceiling > 0) {  // These comparisons let a NaN through.
+template <bool Adds, bool Clips>
+HWY_INLINE void apply_norm(const NormRows norm, const float* shortcut, float* output) {
+  for (std::int64_t first = 0; first < norm.rows * norm.channels; first += norm.channels) {
+    for_each_channel(0, norm.channels, [&](auto d, std::int64_t channel) HWY_ATTR {
+      const std::int64_t at = first + channel;
+      auto value = hn::MulAdd(hn::LoadU(d, norm.input + at), hn::LoadU(d, norm.gain + channel),
+                              hn::LoadU(d, norm.offset + channel));
+      if constexpr (Adds) value = hn::Add(value, hn::LoadU(d, shortcut + at));
+      if constexpr (Clips) {  // These comparisons let a NaN through.
         const auto ceiling = hn::Set(d, norm.ceiling);
         value = hn::IfThenElse(hn::Gt(value, ceiling), ceiling, hn::IfThenZeroElse(hn::Lt(value, hn::Zero(d)), value));
       }
       hn::StoreU(value, d, output + at);
-    }
-  });
+    });
+  }
+}
+
+void output_of_norm(const NormRows norm, const float* shortcut, float* output) {
+  if (shortcut != nullptr && norm.ceiling > 0) return apply_norm<true, true>(norm, shortcut, output);
+  if (shortcut != nullptr) return apply_norm<true, false>(norm, shortcut, output);
+  norm.ceiling > 0 ? apply_norm<false, true>(norm, shortcut, output) : apply_norm<false, false>(norm, shortcut, output);
 }
 
 void gradient_sums_of_norm(const NormRows norm, const float* gradient, float* sums) {

@@ -54,6 +54,11 @@ const float* Pixels::read(std::int64_t first, std::int64_t count, float* room) c
   if (gradient.defined()) {
     norm_input_gradient(rows(first, count), gradient.const_data_ptr<float>() + first * channels(),
                         terms.const_data_ptr<float>(), room);
+  } else if (source) {
+    source(first, count, room);
+    NormRows in_place = rows(first, count);
+    in_place.input = room;
+    norm_apply(in_place, nullptr, room);
   } else {
     norm_apply(rows(first, count), nullptr, room);
   }

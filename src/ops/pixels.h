@@ -36,6 +36,8 @@ struct Pixels {
   float ceiling = 0;
   Tensor gradient;
   Tensor terms;  // As norm_input_gradient() takes them.
+  // If set, `maps` hold only their shape, and source(first, count, room) computes their values for read().
+  std::function<void(std::int64_t, std::int64_t, float*)> source;
 
   [[nodiscard]] std::int64_t channels() const { return maps.size(1); }
   [[nodiscard]] std::int64_t count() const { return maps.numel() / channels(); }

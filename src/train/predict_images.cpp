@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "input/buffer_pool.h"
 
 namespace headway {
 namespace {
@@ -19,14 +20,18 @@ std::int64_t batch_size(const Prediction& prediction, const FieldSpec& image) {
 void predict_images(Prediction& prediction, const ImagePredictor& predictor) {
   const InputImages inputs(prediction.files, prediction.job.inputs, predictor.annotations, prediction.heartbeat.pulse(),
                            std::bind_front(&Prediction::attempt, &prediction));
-  const std::int64_t at_once = batch_size(prediction, predictor.fields.at("image"));
+  const std::int64_t at_once = std::min(batch_size(prediction, predictor.fields.at("image")), inputs.size());
+  const auto pool = std::make_shared<BufferPool>();
+  pool->limit_spares(1);
   for (std::int64_t first = 0; first < inputs.size(); first += at_once) {
     prediction.reach(first, inputs.size());
-    Batch batch(predictor.fields, std::min(at_once, inputs.size() - first));
+    Batch batch(predictor.fields, at_once, *pool);
+    batch.notes.resize(std::min(at_once, inputs.size() - first));
     std::vector<InputImage> images(batch.size()), placed;
     std::vector<std::exception_ptr> failures(batch.size());
     parallel_for(batch.size(), [&](std::int64_t row) {
       try {
+        batch.clear_row(row);
         images[row] = inputs.read(first + row, predictor.image_key);
         predictor.place(images[row], batch, row);
         batch.notes[row].present = true;

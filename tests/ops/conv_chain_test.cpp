@@ -1,5 +1,8 @@
 #include "ops/conv_chain.h"
 
+#include <ATen/core/grad_mode.h>
+
+#include "ops/fixed_kernels.h"
 #include "ops/tensor_helpers.h"
 
 namespace headway {
@@ -97,6 +100,32 @@ TEST(ConvChain, AMobileNetBlockIsTheSameInBothForms) {
           {{{56, c, 1, 1}}, {{56, 1, 3, 3}, stride}, {.kernel = {c, 56, 1, 1}, .activation = kNone}}, stride == 1,
           c % 8 == 0);
     }
+  }
+}
+
+TEST(ConvChain, AMobileNetBlockPredictsTheSameWithoutStoringItsExpansion) {
+  const at::NoGradGuard no_grad;
+  const Tensor input = maps({2, 12, 9, 37}).detach();
+  for (const std::int64_t stride : {1, 2}) {
+    const std::vector<Tensor> kernels{uniform({56, 12, 1, 1}, -1, 1, 2), uniform({56, 1, 3, 3}, -1, 1, 3),
+                                      uniform({70, 56, 1, 1}, -1, 1, 4)};
+    std::vector<ChainLink> links;
+    for (const Tensor& kernel : kernels) {
+      const auto values = [&](std::uint64_t seed) { return uniform({kernel.size(0)}, 0.5, 2, seed); };
+      links.push_back({.conv = {kernel, values(1), kernel.size(2) == 3 ? stride : 1},
+                       .norm = {.scale = values(2),
+                                .shift = values(3),
+                                .mean = values(4),
+                                .variance = values(5),
+                                .learns = false,
+                                .share = 0,
+                                .epsilon = 0.1},
+                       .activation = kRelu6});
+    }
+    const Tensor expected = conv_chain(input, links, {}, Form::kPortable);
+    const FixedKernels fixed(kernels);
+    ASSERT_TRUE(deferred_output({.maps = input}, links[0].conv, links[1].conv));
+    expect_tuned_equals({expected}, 1e-4, [&] { return std::vector{conv_chain(input, links, {}, Form::kTuned)}; });
   }
 }
 
