@@ -24,13 +24,16 @@ std::string find_image(FileSystem& files, const std::string& folder, std::string
 }
 
 std::string find_listed_image(FileSystem& files, const std::string& folder, const std::string& name) {
-  if (std::string path = find_image(files, folder, name); !path.empty()) return path;
-  for (const std::string& ending : image_endings()) {
-    std::string capitals = ending;
-    std::ranges::transform(ending, capitals.begin(), ::toupper);
-    for (const std::string& written : {ending, capitals}) {
-      if (std::string path = find_image(files, folder, name + written); !path.empty()) return path;
-    }
+  // In order of preference: none, lower case, capitals.
+  static const std::vector<std::string> endings = [] {
+    std::vector<std::string> all{""};
+    all.insert(all.end(), image_endings().begin(), image_endings().end());
+    for (const std::string& ending : image_endings())
+      std::ranges::transform(ending, all.emplace_back(ending).begin(), ::toupper);
+    return all;
+  }();
+  for (const std::string& ending : endings) {
+    if (std::string path = find_image(files, folder, name + ending); !path.empty()) return path;
   }
   return "";
 }
